@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(SplitK VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SPLITK_INCLUDE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+list(APPEND CMAKE_MODULE_PATH
+  ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(GNUInstallDirs)
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+include(AddSplitK)
+include(StaticMLIR)
+
+add_subdirectory(include/splitk)
+add_subdirectory(lib)
+add_subdirectory(tools)
+if(SPLITK_INCLUDE_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

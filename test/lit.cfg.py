@@ -1,0 +1,24 @@
+"""Configures lit. `config` is supplied by lit itself."""
+
+import os
+
+import lit.formats
+
+config.name = "splitk"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir", ".test"]
+config.excludes = ["Inputs", "unit"]
+config.test_source_root = os.path.dirname(__file__)
+config.test_exec_root = os.path.join(config.splitk_binary_dir, "test")
+config.environment["PATH"] = os.pathsep.join(
+    [
+        os.path.join(config.splitk_binary_dir, "bin"),
+        config.llvm_tools_dir,
+        os.environ["PATH"],
+    ]
+)
+config.substitutions += [
+    ("%root", config.splitk_source_dir),
+    ("%build", config.splitk_binary_dir),
+    ("%models", os.path.join(config.splitk_source_dir, "examples", "models")),
+]
