@@ -1,0 +1,35 @@
+//===- CudaDevice.h - An NVIDIA GPU, through its driver -------------------===//
+
+#ifndef SPLITK_RUNTIME_CUDADEVICE_H
+#define SPLITK_RUNTIME_CUDADEVICE_H
+
+#include "splitk/Runtime/Device.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace splitk {
+
+/// Works in the GPU's primary context, which the CUDA runtime and PyTorch also
+/// use. Any thread may call any method, and its current context is left as it
+/// was. A device must outlive the libraries that it loaded.
+class CudaDevice : public Device {
+public:
+  /// Loads the driver on first use. If there is no such GPU, says what to do.
+  static llvm::Expected<std::unique_ptr<CudaDevice>> open(int ordinal = 0);
+
+  /// The chip to compile for, such as "sm_90a".
+  virtual std::string getChip() const = 0;
+
+  virtual llvm::Error copyOnDevice(DeviceAddress to, DeviceAddress from,
+                                   uint64_t bytes, Stream stream) = 0;
+
+  /// Captures what `enqueue` launches in a graph, and returns the median time
+  /// of `replays` runs of it in microseconds. Each starts with L2 full of
+  /// unrelated, clean data.
+  virtual llvm::Expected<double>
+  measure(llvm::function_ref<llvm::Error(Stream)> enqueue,
+          unsigned replays) = 0;
+};
+
+} // namespace splitk
+
+#endif // SPLITK_RUNTIME_CUDADEVICE_H

@@ -1,0 +1,112 @@
+//===- Manifest.h - How to call a compiled module -------------------------===//
+//
+// The one description that the runtime and the generated C header both follow.
+// docs/runtime.md gives its JSON form.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPLITK_RUNTIME_MANIFEST_H
+#define SPLITK_RUNTIME_MANIFEST_H
+
+#include "splitk/Runtime/Expr.h"
+#include "splitk/Runtime/ScalarType.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/SmallVector.h"
+#include "llvm/Support/Error.h"
+
+#include <array>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace splitk {
+
+/// What results and both parts of a workspace must be aligned to, in bytes.
+inline constexpr int64_t bufferAlignment = 16;
+/// The most blocks that CUDA launches along each axis.
+inline constexpr std::array<int64_t, 3> maxGrid = {0x7fffffff, 65535, 65535};
+
+struct ArgumentInfo {
+  const ScalarType *type = nullptr;
+  bool isBuffer = false;
+  /// What the caller's sizes and strides must equal. One that the caller may
+  /// choose is the step that reads it.
+  llvm::SmallVector<Expr> sizes, strides;
+  /// Elements between the start of the allocation that the source describes and
+  /// the first element. Callers always pass the address of the first element.
+  int64_t offset = 0;
+  bool written = false;
+  /// The address may be null.
+  bool optional = false;
+};
+
+/// A row-major buffer that the caller allocates.
+struct ResultInfo {
+  const ScalarType *type = nullptr;
+  llvm::SmallVector<Expr> sizes;
+};
+
+struct Requirement {
+  Expr condition;
+  std::string message;
+};
+
+/// A `TensorMapSpec` that depends on the arguments.
+struct TensorMapInfo {
+  Expr base;
+  uint32_t elementBytes = 0;
+  llvm::SmallVector<Expr, 3> sizes;
+  llvm::SmallVector<Expr, 2> strideBytes;
+  llvm::SmallVector<uint32_t, 3> box;
+  uint32_t swizzleBytes = 0;
+};
+
+struct LaunchInfo {
+  /// The launch is skipped if this is zero, or if the grid is empty.
+  Expr guard = 1;
+  std::string kernel;
+  std::array<Expr, 3> grid = {1, 1, 1};
+  std::array<uint32_t, 3> block = {1, 1, 1};
+  uint32_t clusterSize = 1;
+  uint32_t sharedBytes = 0;
+  bool overlap = false;
+  /// A parameter narrower than 64 bits takes the low bytes of its value.
+  std::vector<std::variant<Expr, TensorMapInfo>> parameters;
+};
+
+struct FunctionInfo {
+  /// Calls `visit` on each expression outside `steps`.
+  void forEachExpr(llvm::function_ref<void(Expr &)> visit);
+  void removeUnusedSteps();
+
+  /// Whether `expr` is a step with this opcode.
+  bool is(Expr expr, Opcode opcode) const {
+    return !expr.isLiteral() && steps[expr.getStep()].opcode == opcode;
+  }
+
+  std::string name;
+  std::vector<Step> steps;
+  std::vector<ArgumentInfo> arguments;
+  std::vector<ResultInfo> results;
+  std::vector<Requirement> requirements;
+  /// The two parts of the workspace. Each is a multiple of 256 bytes.
+  Expr ticketBytes, scratchBytes;
+  std::vector<LaunchInfo> launches;
+};
+
+struct Manifest {
+  static constexpr int64_t version = 1;
+
+  /// Accepts only a manifest that is safe to evaluate.
+  static llvm::Expected<Manifest> parse(llvm::StringRef json);
+  std::string toJson() const;
+
+  std::string chip;
+  /// The bytes of each constant buffer.
+  std::vector<std::string> constants;
+  std::vector<FunctionInfo> functions;
+};
+
+} // namespace splitk
+
+#endif // SPLITK_RUNTIME_MANIFEST_H
