@@ -1,1 +1,5 @@
 add_subdirectory(Runtime)
+add_subdirectory(IR)
+add_subdirectory(Layout)
+add_subdirectory(Target)
+add_subdirectory(Pipelines)

@@ -1,0 +1,92 @@
+//===- Access.h - How a product indexes one operand -----------------------===//
+
+#ifndef SPLITK_IR_ACCESS_H
+#define SPLITK_IR_ACCESS_H
+
+#include "mlir/IR/AffineMap.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/OpDefinition.h"
+
+#include <array>
+#include <optional>
+
+namespace mlir::splitk {
+
+/// The dimensions of a product. `Slice` indexes partial sums.
+enum class Dim : uint8_t { Batch, M, N, K, Slice };
+inline constexpr std::array kDims = {Dim::Batch, Dim::M, Dim::N, Dim::K,
+                                     Dim::Slice};
+
+StringRef getName(Dim dim);
+AffineExpr getExpr(Dim dim, MLIRContext *context);
+
+/// The part of a dimension that one axis of an operand holds: the index along
+/// the axis is `coordinate / divisor % extent`.
+struct Piece {
+  unsigned axis;
+  int64_t divisor;
+  /// These two may be `ShapedType::kDynamic`.
+  int64_t extent;
+  int64_t stride;
+};
+
+/// An operand with its indexing map taken apart. A tensor is taken to be stored
+/// as bufferization will store it. A scalar uses no dimension.
+class Access {
+public:
+  /// `map` is from all five dimensions. Fails, through `emitError` if that is
+  /// given, unless it reaches each element exactly once.
+  static FailureOr<Access>
+  get(Value value, AffineMap map,
+      function_ref<InFlightDiagnostic()> emitError = nullptr);
+
+  Value getValue() const { return value; }
+  Type getElementType() const;
+  unsigned getElementBits() const;
+
+  bool uses(Dim dim) const { return !getPieces(dim).empty(); }
+  /// The least significant piece comes first.
+  ArrayRef<Piece> getPieces(Dim dim) const {
+    return pieces[llvm::to_underlying(dim)];
+  }
+  /// The pieces as memory sees them: those that follow on from each other are
+  /// joined, and those of extent one are left out.
+  SmallVector<Piece, 2> getRuns(Dim dim) const;
+
+  /// May be `ShapedType::kDynamic`. One for a dimension that is not used.
+  int64_t getStaticSize(Dim dim) const;
+  OpFoldResult createSize(OpBuilder &builder, Location loc, Dim dim) const;
+
+  /// The dimension along which neighbours are next to each other in memory.
+  std::optional<Dim> getContiguousDim() const;
+
+  /// The most elements, up to 16 bytes, that one aligned access can take along
+  /// the contiguous dimension: if dynamic sizes and strides all turn out well,
+  /// and whatever they turn out to be.
+  int64_t getPossibleAlignment() const { return getAlignment(true); }
+  int64_t getProvenAlignment() const { return getAlignment(false); }
+
+  /// Builds the condition under which accesses of `alignment` elements are
+  /// right. Returns null if no dynamic size, stride or offset has a say.
+  Value createIsAligned(OpBuilder &builder, Location loc,
+                        int64_t alignment) const;
+
+private:
+  int64_t getAlignment(bool hopeful) const;
+
+  Value value;
+  /// In elements, and possibly dynamic.
+  int64_t offset = 0;
+  std::array<SmallVector<Piece, 1>, kDims.size()> pieces;
+};
+
+/// The size of `dim` as the first of `accesses` that knows it has it.
+int64_t getStaticSize(ArrayRef<Access> accesses, Dim dim);
+OpFoldResult createSize(OpBuilder &builder, Location loc,
+                        ArrayRef<Access> accesses, Dim dim);
+
+} // namespace mlir::splitk
+
+#include "splitk/IR/Interfaces.h.inc"
+
+#endif // SPLITK_IR_ACCESS_H

@@ -1,0 +1,50 @@
+//===- Dialect.td - The splitk dialect ------------------------------------===//
+
+#ifndef SPLITK_IR_DIALECT_TD
+#define SPLITK_IR_DIALECT_TD
+
+include "mlir/IR/OpBase.td"
+
+def SplitK_Dialect : Dialect {
+  let name = "splitk";
+  let cppNamespace = "::mlir::splitk";
+  let summary = "Matrix products whose output is too small to fill a GPU";
+  let description = [{
+    The dialect cuts the K dimension of a matrix product into slices, gives them
+    to different blocks and warps, and adds the partial sums in a fixed order.
+    Its ops stand on three levels: whole products (`gemm`, `partial_gemm` and
+    `reduce`), the parts of a kernel that a block runs, and the fragments that a
+    warp multiplies.
+
+    A function argument may carry `splitk.alignment = N`: its address is a
+    multiple of N bytes. Without it, 16 is assumed and checked at launch.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::math::MathDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+  let discardableAttrs = (ins
+    "::mlir::IntegerAttr":$alignment,
+    "::mlir::UnitAttr":$overlap);
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let hasRegionArgAttrVerify = 1;
+  let extraClassDeclaration = [{
+  private:
+    void registerAttributes();
+    void registerTypes();
+    void registerGemmOps();
+    void registerHostOps();
+    void registerBlockOps();
+    void registerWarpOps();
+
+  public:
+  }];
+}
+
+class SplitK_Op<string mnemonic, list<Trait> traits = []>
+    : Op<SplitK_Dialect, mnemonic, traits>;
+
+#endif // SPLITK_IR_DIALECT_TD

@@ -1,0 +1,36 @@
+//===- GemmOps.h - Whole products and their epilogues ---------------------===//
+
+#ifndef SPLITK_IR_GEMMOPS_H
+#define SPLITK_IR_GEMMOPS_H
+
+#include "splitk/IR/Access.h"
+#include "splitk/IR/Dialect.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
+#include "mlir/Interfaces/InferTypeOpInterface.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#define GET_OP_CLASSES
+#include "splitk/IR/GemmOps.h.inc"
+
+namespace mlir::splitk {
+
+/// Whether `op` may stand in an epilogue.
+bool isEpilogueOp(Operation *op);
+
+/// Replaces `splitk.linear_combination` and `splitk.saturate` in `region` by
+/// `arith` and `math` ops.
+void expandShorthands(Region &region);
+
+/// Builds the tf32 value nearest to the f32 `value`, as an f32.
+Value createRoundToTF32(OpBuilder &builder, Location loc, Value value);
+
+/// For `shuffled_b`: maps the low bits of a column of B to where it is stored.
+/// The map's size is that of a group of columns.
+LinearMap getColumnShuffle(unsigned elementBits);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_IR_GEMMOPS_H

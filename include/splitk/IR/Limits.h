@@ -1,0 +1,30 @@
+//===- Limits.h - The largest problems and plans --------------------------===//
+
+#ifndef SPLITK_IR_LIMITS_H
+#define SPLITK_IR_LIMITS_H
+
+#include <cstdint>
+
+namespace mlir::splitk {
+
+/// Kernels count rows, columns and depth in 32 bits, with room for a tile that
+/// overhangs the edge. Offsets into memory have 64.
+inline constexpr int64_t kMaxDimension = 2'000'000'000;
+/// CUDA's limit on a grid's x dimension, the only one that kernels use.
+inline constexpr int64_t kMaxBlocks = 0x7fffffff;
+inline constexpr int64_t kMaxPartitions = 65536;
+inline constexpr int64_t kMaxTileExtent = 1024;
+inline constexpr int64_t kMaxStages = 32;
+inline constexpr int64_t kMaxClusterSize = 16;
+/// In elements: 16 bytes of i4.
+inline constexpr int64_t kMaxAlignment = 32;
+inline constexpr int64_t kMaxPartitionsPerStage = 128;
+inline constexpr int64_t kMaxThreads = 1024;
+/// Elements of one tile in one thread.
+inline constexpr int64_t kMaxRegisters = 512;
+inline constexpr int64_t kMaxEpilogueOps = 512;
+inline constexpr int64_t kMaxEpilogueInputs = 32;
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_IR_LIMITS_H

@@ -1,0 +1,47 @@
+//===- Pipelines.h - From linalg down to a binary -------------------------===//
+
+#ifndef SPLITK_PIPELINES_PIPELINES_H
+#define SPLITK_PIPELINES_PIPELINES_H
+
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassOptions.h"
+
+namespace mlir::splitk {
+
+/// The options of `splitk-plan`, which the pipelines hand on.
+struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
+  Option<std::string> chip{*this, "chip",
+                           llvm::cl::desc("The chip to compile for"),
+                           llvm::cl::init("sm_80")};
+  Option<std::string> pins{
+      *this, "pins",
+      llvm::cl::desc("Fields of #splitk.plan to pin on every product")};
+  Option<bool> batchInvariant{
+      *this, "batch-invariant",
+      llvm::cl::desc("Make a row's bits independent of M")};
+  Option<std::string> tuningFile{*this, "tuning-file",
+                                 llvm::cl::desc("Measured plans to prefer")};
+  Option<bool> explain{*this, "explain",
+                       llvm::cl::desc("Emit a remark that explains each plan")};
+};
+
+/// Any input to splitk ops on memrefs.
+void buildFrontEndPipeline(OpPassManager &pm);
+
+/// Planned splitk ops, on tensors or memrefs, to host functions that launch
+/// kernels in the `nvgpu` dialect.
+void buildLowerToNVGPUPipeline(OpPassManager &pm);
+
+/// Any input to host functions that launch kernels in the `llvm` and `nvvm`
+/// dialects. Each `gpu.module` has an `#nvvm.target`.
+void buildNVVMPipeline(OpPassManager &pm, const PipelineOptions &options);
+
+/// Registers everything that splitk's input may hold or its passes need.
+void registerDialects(DialectRegistry &registry);
+
+/// Registers splitk's passes and pipelines for textual pipelines.
+void registerPasses();
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_PIPELINES_PIPELINES_H

@@ -1,0 +1,51 @@
+//===- Planner.h - Chooses how a product runs -----------------------------===//
+
+#ifndef SPLITK_PLANNING_PLANNER_H
+#define SPLITK_PLANNING_PLANNER_H
+
+#include "splitk/IR/Dialect.h"
+#include "splitk/Target/Chip.h"
+
+#include <string>
+
+namespace mlir::splitk {
+
+struct PlannerOptions {
+  const Chip *chip = nullptr;
+  /// Fields to keep, besides those that the op's own plan pins. May be null.
+  PlanAttr pins;
+  /// Fix the order of addition from N, K and the types alone.
+  bool batchInvariant = false;
+  /// The M to plan for, if the op's own is dynamic.
+  std::optional<int64_t> expectedM;
+  /// Assume nothing about dynamic sizes and strides. Otherwise they are taken
+  /// to allow the widest accesses, and a launch checks that they do.
+  bool provenAlignment = false;
+};
+
+struct Candidate {
+  /// Complete and legal.
+  PlanAttr plan;
+  double predictedMicroseconds;
+};
+
+/// Returns up to `count` plans for a `gemm`, `partial_gemm` or `reduce`, the
+/// one that the cost model likes best first. If there is none, reports why.
+FailureOr<SmallVector<Candidate>>
+rankPlans(Operation *op, const PlannerOptions &options, size_t count);
+
+/// Returns one line of text that is the same for two ops exactly when a plan
+/// tuned for one serves the other.
+std::string getTuningKey(Operation *op, const PlannerOptions &options);
+
+/// Whether the cost model expects splitting K to speed up `gemm`. False if no
+/// plan is legal.
+bool isWorthSplitting(Operation *gemm, const Chip &chip);
+
+/// Parses the fields of a plan, such as "stages = 4, combine = parallel".
+/// Reports a fault at `loc` and returns null.
+PlanAttr parsePlanFields(StringRef fields, Location loc);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_PLANNING_PLANNER_H

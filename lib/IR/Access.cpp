@@ -1,0 +1,301 @@
+//===- Access.cpp - How a product indexes one operand ---------------------===//
+
+#include "splitk/IR/Access.h"
+
+#include "splitk/IR/Dialect.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <numeric>
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+#include "splitk/IR/Interfaces.cpp.inc"
+
+static constexpr int64_t kDynamic = ShapedType::kDynamic;
+static constexpr int64_t kWidestAccessBytes = 16;
+
+StringRef splitk::getName(Dim dim) {
+  static constexpr StringLiteral kNames[] = {"the batch size", "M", "N", "K",
+                                             "the number of slices"};
+  return kNames[llvm::to_underlying(dim)];
+}
+
+AffineExpr splitk::getExpr(Dim dim, MLIRContext *context) {
+  return getAffineDimExpr(llvm::to_underlying(dim), context);
+}
+
+/// The memref type that `value` has, or will have once it is bufferized.
+static MemRefType getStorageType(Value value) {
+  if (auto type = dyn_cast<MemRefType>(value.getType()))
+    return type;
+  auto type = cast<RankedTensorType>(value.getType());
+  auto packed = MemRefType::get(type.getShape(), type.getElementType());
+  return llvm::TypeSwitch<Operation *, FailureOr<MemRefType>>(
+             value.getDefiningOp() ? value.getDefiningOp()
+                                   : value.getParentBlock()->getParentOp())
+      .Case([&](tensor::ExtractSliceOp slice) {
+        return memref::SubViewOp::inferRankReducedResultType(
+            type.getShape(), getStorageType(slice.getSource()),
+            slice.getStaticOffsets(), slice.getStaticSizes(),
+            slice.getStaticStrides());
+      })
+      .Case([&](tensor::ExpandShapeOp expand) {
+        return memref::ExpandShapeOp::computeExpandedType(
+            getStorageType(expand.getSrc()), type.getShape(),
+            expand.getReassociationIndices());
+      })
+      .Case([&](tensor::CollapseShapeOp collapse) {
+        MemRefType source = getStorageType(collapse.getSrc());
+        auto groups = collapse.getReassociationIndices();
+        return memref::CollapseShapeOp::isGuaranteedCollapsible(source, groups)
+                   ? memref::CollapseShapeOp::computeCollapsedType(source,
+                                                                   groups)
+                   : packed;
+      })
+      .Default(FailureOr<MemRefType>(packed))
+      .value_or(packed);
+}
+
+/// The alignment in bytes of the buffer that `value` is a view of.
+static int64_t getBufferAlignment(Value value) {
+  while (Operation *view = value.getDefiningOp()) {
+    if (!isa<ViewLikeOpInterface, memref::TransposeOp, tensor::ExtractSliceOp,
+             tensor::ExpandShapeOp, tensor::CollapseShapeOp>(view))
+      return kWidestAccessBytes;
+    value = view->getOperand(0);
+  }
+  auto argument = cast<BlockArgument>(value);
+  auto function =
+      dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
+  if (!function || !argument.getOwner()->isEntryBlock())
+    return kWidestAccessBytes;
+  auto bytes = function.getArgAttrOfType<IntegerAttr>(
+      argument.getArgNumber(),
+      SplitKDialect::AlignmentAttrHelper::getNameStr());
+  return bytes ? static_cast<int64_t>(
+                     bytes.getValue().getLimitedValue(kWidestAccessBytes))
+               : kWidestAccessBytes;
+}
+
+namespace {
+/// `dim / divisor % modulus`, where a modulus of zero stands for none.
+struct Digit {
+  unsigned dim;
+  int64_t divisor = 1;
+  int64_t modulus = 0;
+};
+} // namespace
+
+static std::optional<Digit> matchDigit(AffineExpr expr) {
+  if (auto dim = dyn_cast<AffineDimExpr>(expr))
+    return Digit{dim.getPosition()};
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return std::nullopt;
+  auto constant = dyn_cast<AffineConstantExpr>(binary.getRHS());
+  std::optional<Digit> digit = matchDigit(binary.getLHS());
+  if (!constant || constant.getValue() < 1 || !digit ||
+      digit->modulus % constant.getValue())
+    return std::nullopt;
+  if (expr.getKind() == AffineExprKind::Mod)
+    return Digit{digit->dim, digit->divisor, constant.getValue()};
+  if (expr.getKind() != AffineExprKind::FloorDiv ||
+      llvm::MulOverflow(digit->divisor, constant.getValue(), digit->divisor))
+    return std::nullopt;
+  digit->modulus /= constant.getValue();
+  return digit;
+}
+
+FailureOr<Access> Access::get(Value value, AffineMap map,
+                              function_ref<InFlightDiagnostic()> emitError) {
+  auto fail = [&](const auto &...parts) {
+    if (emitError)
+      (emitError() << ... << parts);
+    return failure();
+  };
+  Access access;
+  access.value = value;
+  auto type = dyn_cast<ShapedType>(value.getType());
+  int64_t rank = type ? type.getRank() : 0;
+  if (map.getNumResults() != rank)
+    return fail("has rank ", rank, ", but must have rank ",
+                map.getNumResults());
+  if (!type)
+    return access;
+
+  SmallVector<int64_t> strides;
+  if (failed(getStorageType(value).getStridesAndOffset(strides, access.offset)))
+    return fail("must have a strided layout");
+
+  SmallVector<int64_t> moduli(rank);
+  for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
+    int64_t extent = type.getDimSize(axis);
+    if (expr == 0 && extent == 1)
+      continue;
+    std::optional<Digit> digit = matchDigit(expr);
+    if (!digit)
+      return fail("must index axis ", axis,
+                  " by a dimension, with or without floordiv and mod by "
+                  "constants, or by 0 if its size is 1");
+    if (digit->modulus && digit->modulus != extent)
+      return fail("is indexed modulo ", digit->modulus, " along axis ", axis,
+                  ", which must then have that size");
+    moduli[axis] = digit->modulus;
+    access.pieces[digit->dim].push_back(
+        {static_cast<unsigned>(axis), digit->divisor, extent, strides[axis]});
+  }
+
+  for (auto [dim, pieces] : llvm::zip(kDims, access.pieces)) {
+    llvm::sort(pieces, [&](const Piece &x, const Piece &y) {
+      return std::tuple(x.divisor, !moduli[x.axis], x.extent) <
+             std::tuple(y.divisor, !moduli[y.axis], y.extent);
+    });
+    int64_t covered = 1;
+    for (const Piece &piece : pieces) {
+      bool isLast = &piece == &pieces.back();
+      if (piece.divisor != covered || (!isLast && !moduli[piece.axis]))
+        return fail("must spread ", getName(dim),
+                    " over its axes without gaps or overlaps, as in "
+                    "(k floordiv 32, m, k mod 32)");
+      if (piece.extent != kDynamic &&
+          llvm::MulOverflow(covered, piece.extent, covered))
+        return fail("makes ", getName(dim), " overflow 64 bits");
+    }
+  }
+  return access;
+}
+
+Type Access::getElementType() const { return getElementTypeOrSelf(value); }
+
+unsigned Access::getElementBits() const {
+  Type type = getElementType();
+  return type.isInteger(1) ? 8 : type.getIntOrFloatBitWidth();
+}
+
+SmallVector<Piece, 2> Access::getRuns(Dim dim) const {
+  SmallVector<Piece, 2> runs;
+  for (const Piece &piece : getPieces(dim)) {
+    if (piece.extent == 1)
+      continue;
+    int64_t next = 0;
+    if (runs.empty() || runs.back().stride == kDynamic ||
+        llvm::MulOverflow(runs.back().stride, runs.back().extent, next) ||
+        piece.stride != next)
+      runs.push_back(piece);
+    else if (piece.extent == kDynamic)
+      runs.back().extent = kDynamic;
+    else
+      runs.back().extent *= piece.extent;
+  }
+  return runs;
+}
+
+int64_t Access::getStaticSize(Dim dim) const {
+  if (!uses(dim))
+    return 1;
+  const Piece &last = getPieces(dim).back();
+  return last.extent == kDynamic ? kDynamic : last.divisor * last.extent;
+}
+
+OpFoldResult Access::createSize(OpBuilder &builder, Location loc,
+                                Dim dim) const {
+  if (int64_t size = getStaticSize(dim); size != kDynamic)
+    return builder.getIndexAttr(size);
+  const Piece &last = getPieces(dim).back();
+  Value extent =
+      isa<MemRefType>(value.getType())
+          ? builder.createOrFold<memref::DimOp>(loc, value, last.axis)
+          : builder.createOrFold<tensor::DimOp>(loc, value, last.axis);
+  return builder.createOrFold<arith::MulIOp>(
+      loc, extent, arith::ConstantIndexOp::create(builder, loc, last.divisor));
+}
+
+std::optional<Dim> Access::getContiguousDim() const {
+  for (Dim dim : {Dim::K, Dim::N, Dim::M})
+    if (auto runs = getRuns(dim); !runs.empty() && runs.front().stride == 1)
+      return dim;
+  return std::nullopt;
+}
+
+int64_t Access::getAlignment(bool hopeful) const {
+  std::optional<Dim> contiguous = getContiguousDim();
+  if (!contiguous)
+    return 1;
+  int64_t alignment =
+      std::max<int64_t>(1, getBufferAlignment(value) * 8 / getElementBits());
+  auto mustDivide = [&](int64_t amount) {
+    if (amount != kDynamic)
+      alignment = std::gcd(alignment, amount);
+    else if (!hopeful)
+      alignment = 1;
+  };
+  mustDivide(offset);
+  for (Dim dim : kDims)
+    for (auto [index, run] : llvm::enumerate(getRuns(dim)))
+      mustDivide(dim == contiguous && index == 0 ? run.extent : run.stride);
+  return alignment;
+}
+
+Value Access::createIsAligned(OpBuilder &builder, Location loc,
+                              int64_t alignment) const {
+  if (alignment <= getProvenAlignment())
+    return nullptr;
+  ImplicitLocOpBuilder b(loc, builder);
+  Dim contiguous = *getContiguousDim();
+  auto metadata = memref::ExtractStridedMetadataOp::create(b, value);
+  Value modulus = arith::ConstantIndexOp::create(b, alignment);
+  Value zero = arith::ConstantIndexOp::create(b, 0);
+  Value aligned = arith::ConstantIntOp::create(b, 1, 1);
+  auto mustDivide = [&](OpFoldResult amount) {
+    Value rest = b.createOrFold<arith::RemUIOp>(
+        getValueOrCreateConstantIndexOp(b, loc, amount), modulus);
+    aligned = b.createOrFold<arith::AndIOp>(
+        aligned,
+        b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::eq, rest, zero));
+  };
+  mustDivide(metadata.getConstifiedMixedOffset());
+  for (Dim dim : kDims) {
+    for (auto [index, run] : llvm::enumerate(getRuns(dim))) {
+      if (dim != contiguous || index > 0)
+        mustDivide(metadata.getConstifiedMixedStrides()[run.axis]);
+      else if (run.extent == kDynamic)
+        mustDivide(createSize(b, loc, dim));
+    }
+  }
+  return aligned;
+}
+
+/// The access that knows most about the size of `dim`.
+static const Access &getWitness(ArrayRef<Access> accesses, Dim dim) {
+  return *llvm::max_element(accesses, [&](const Access &x, const Access &y) {
+    auto rank = [&](const Access &access) {
+      return access.uses(dim) ? 1 + (access.getStaticSize(dim) != kDynamic) : 0;
+    };
+    return rank(x) < rank(y);
+  });
+}
+
+int64_t splitk::getStaticSize(ArrayRef<Access> accesses, Dim dim) {
+  return getWitness(accesses, dim).getStaticSize(dim);
+}
+
+OpFoldResult splitk::createSize(OpBuilder &builder, Location loc,
+                                ArrayRef<Access> accesses, Dim dim) {
+  return getWitness(accesses, dim).createSize(builder, loc, dim);
+}
+
+SmallVector<Access> IndexedOpInterface::getAccesses() {
+  SmallVector<Access> accesses;
+  for (auto [operand, map] : llvm::zip(getIndexedOperands(), getFullMaps()))
+    accesses.push_back(*Access::get(operand, map));
+  return accesses;
+}

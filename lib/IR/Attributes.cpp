@@ -1,0 +1,148 @@
+//===- Attributes.cpp - The plan and other attributes ---------------------===//
+
+#include "splitk/IR/Dialect.h"
+#include "splitk/IR/Limits.h"
+#include "splitk/Target/Chip.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/ADT/bit.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+static FailureOr<TileShape> parseTileShape(AsmParser &parser) {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<int64_t, 3> extents;
+  if (parser.parseDimensionList(extents, /*allowDynamic=*/false,
+                                /*withTrailingX=*/false))
+    return failure();
+  if (extents.size() != 3)
+    return parser.emitError(loc)
+           << "expected three extents, such as 64x16x128; got "
+           << extents.size();
+  return TileShape{extents[0], extents[1], extents[2]};
+}
+
+static FailureOr<std::optional<TileShape>> parseShapePin(AsmParser &parser) {
+  FailureOr<TileShape> shape = parseTileShape(parser);
+  if (failed(shape))
+    return failure();
+  return std::optional(*shape);
+}
+
+#include "splitk/IR/Enums.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "splitk/IR/Attributes.cpp.inc"
+
+void SplitKDialect::registerAttributes() {
+  addAttributes<
+#define GET_ATTRDEF_LIST
+#include "splitk/IR/Attributes.cpp.inc"
+      >();
+}
+
+namespace {
+/// Checks the fields of an attribute one by one, and reports the first fault.
+class FieldChecker {
+public:
+  explicit FieldChecker(function_ref<InFlightDiagnostic()> emitError)
+      : emitError(emitError) {}
+
+  void count(const Twine &name, std::optional<int64_t> value, int64_t limit) {
+    if (valid && value && (*value < 1 || *value > limit))
+      fail() << name << " must be from 1 to " << limit << ", got " << *value;
+  }
+
+  void powerOfTwo(const Twine &name, std::optional<int64_t> value,
+                  int64_t limit) {
+    count(name, value, limit);
+    if (valid && value && !llvm::isPowerOf2_64(*value))
+      fail() << name << " must be a power of two, such as "
+             << llvm::bit_floor<uint64_t>(*value) << "; got " << *value;
+  }
+
+  void shape(StringRef name, std::optional<TileShape> value) {
+    if (!value)
+      return;
+    powerOfTwo(name + "'s M", value->m, kMaxTileExtent);
+    powerOfTwo(name + "'s N", value->n, kMaxTileExtent);
+    powerOfTwo(name + "'s K", value->k, kMaxTileExtent);
+  }
+
+  LogicalResult getResult() const { return success(valid); }
+
+private:
+  InFlightDiagnostic fail() {
+    valid = false;
+    return emitError();
+  }
+
+  function_ref<InFlightDiagnostic()> emitError;
+  bool valid = true;
+};
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming): ODS names the parameters.
+LogicalResult PlanAttr::verify(
+    function_ref<InFlightDiagnostic()> emitError, StringAttr chip,
+    std::optional<MainLoop>, std::optional<bool>,
+    std::optional<TileShape> block, std::optional<TileShape> warp,
+    std::optional<TileShape> instruction, std::optional<int64_t> stages,
+    std::optional<int64_t> alignment_a, std::optional<int64_t> alignment_b,
+    std::optional<int64_t> alignment_d, std::optional<Slicing>,
+    std::optional<int64_t> partitions, std::optional<int64_t> blocks,
+    std::optional<Combine>, std::optional<int64_t> cluster_size,
+    std::optional<BlockOrder>, std::optional<int64_t> swizzle,
+    std::optional<Overlap>, std::optional<bool>,
+    std::optional<int64_t> n_partitions, std::optional<bool>,
+    std::optional<bool>, std::optional<int64_t> reduce_rows,
+    std::optional<int64_t> reduce_columns, std::optional<int64_t> reduce_width,
+    std::optional<int64_t> partitions_per_stage) {
+  // NOLINTEND(readability-identifier-naming)
+  if (chip && !lookupChip(chip))
+    return emitError() << describeUnknownChip(chip);
+
+  FieldChecker check(emitError);
+  check.shape("block", block);
+  check.shape("warp", warp);
+  check.shape("instruction", instruction);
+  check.count("stages", stages, kMaxStages);
+  check.powerOfTwo("alignment_a", alignment_a, kMaxAlignment);
+  check.powerOfTwo("alignment_b", alignment_b, kMaxAlignment);
+  check.powerOfTwo("alignment_d", alignment_d, kMaxAlignment);
+  check.count("partitions", partitions, kMaxPartitions);
+  check.count("blocks", blocks, kMaxPartitions);
+  check.count("cluster_size", cluster_size, kMaxClusterSize);
+  check.count("swizzle", swizzle, kMaxTileExtent);
+  check.count("n_partitions", n_partitions, kMaxTileExtent / 8);
+  check.powerOfTwo("reduce_rows", reduce_rows, kMaxTileExtent);
+  check.powerOfTwo("reduce_columns", reduce_columns, kMaxTileExtent);
+  check.powerOfTwo("reduce_width", reduce_width, kMaxAlignment);
+  check.count("partitions_per_stage", partitions_per_stage,
+              kMaxPartitionsPerStage);
+  return check.getResult();
+}
+
+LogicalResult
+TileShapeAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                      TileShape value) {
+  FieldChecker check(emitError);
+  check.shape("a shape", value);
+  return check.getResult();
+}
+
+Attribute TileShapeAttr::parse(AsmParser &parser, Type) {
+  SMLoc loc = parser.getCurrentLocation();
+  FailureOr<TileShape> shape;
+  if (parser.parseLess() || failed(shape = parseTileShape(parser)) ||
+      parser.parseGreater())
+    return {};
+  return parser.getChecked<TileShapeAttr>(loc, parser.getContext(), *shape);
+}
+
+void TileShapeAttr::print(AsmPrinter &printer) const {
+  printer.getStream() << '<' << getValue() << '>';
+}

@@ -1,0 +1,46 @@
+//===- Dialect.cpp - The splitk dialect -----------------------------------===//
+
+#include "splitk/IR/Dialect.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/InliningUtils.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+#include "splitk/IR/Dialect.cpp.inc"
+
+namespace {
+struct SplitKInlinerInterface : DialectInlinerInterface {
+  using DialectInlinerInterface::DialectInlinerInterface;
+  using DialectInlinerInterface::isLegalToInline;
+
+  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
+    return true;
+  }
+};
+} // namespace
+
+void SplitKDialect::initialize() {
+  registerAttributes();
+  registerTypes();
+  registerGemmOps();
+  registerHostOps();
+  addInterfaces<SplitKInlinerInterface>();
+}
+
+LogicalResult
+SplitKDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
+                                        NamedAttribute attribute) {
+  if (attribute.getName() != getAlignmentAttrHelper().getName())
+    return success();
+  auto bytes = dyn_cast<IntegerAttr>(attribute.getValue());
+  if (!bytes || !bytes.getValue().isPowerOf2() || bytes.getValue().isNegative())
+    return op->emitError() << "the splitk.alignment of argument " << index
+                           << " must be a power of two, such as 16; got "
+                           << attribute.getValue();
+  return success();
+}

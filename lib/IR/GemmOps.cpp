@@ -1,0 +1,279 @@
+//===- GemmOps.cpp - Whole products ---------------------------------------===//
+
+#include "splitk/IR/GemmOps.h"
+
+#include "Verification.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+#define GET_OP_CLASSES
+#include "splitk/IR/GemmOps.cpp.inc"
+
+void SplitKDialect::registerGemmOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "splitk/IR/GemmOps.cpp.inc"
+      >();
+}
+
+//===----------------------------------------------------------------------===//
+// Indexing maps
+//===----------------------------------------------------------------------===//
+
+static constexpr Dim kProductDims[] = {Dim::Batch, Dim::M, Dim::N, Dim::K};
+static constexpr Dim kOutputDims[] = {Dim::Batch, Dim::M, Dim::N};
+
+static int64_t getRank(Value value) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  return type ? type.getRank() : 0;
+}
+
+static SmallVector<AffineExpr> getExprs(ArrayRef<Dim> dims,
+                                        MLIRContext *context) {
+  return llvm::map_to_vector(dims,
+                             [&](Dim dim) { return getExpr(dim, context); });
+}
+
+/// Indexes `value` by the last of `dims`: as many as its rank, and at least
+/// `least`.
+static AffineMap getTrailingMap(Value value, ArrayRef<Dim> dims,
+                                int64_t least) {
+  dims = dims.take_back(std::max(getRank(value), least));
+  return AffineMap::get(kDims.size(), 0, getExprs(dims, value.getContext()),
+                        value.getContext());
+}
+
+static AffineMap getPartialsMap(Value partials) {
+  if (getRank(partials) > 3)
+    return getTrailingMap(partials, {Dim::Slice, Dim::Batch, Dim::M, Dim::N},
+                          4);
+  return getTrailingMap(partials, {Dim::Slice, Dim::M, Dim::N}, 3);
+}
+
+static SmallVector<AffineMap> getDefaultFactorMaps(Value a, Value b) {
+  return {getTrailingMap(a, {Dim::Batch, Dim::M, Dim::K}, 2),
+          getTrailingMap(b, {Dim::Batch, Dim::K, Dim::N}, 2)};
+}
+
+static SmallVector<AffineMap> getDefaultEpilogueMaps(ValueRange inputs,
+                                                     Value output) {
+  SmallVector<AffineMap> maps;
+  for (Value input : inputs) {
+    AffineMap map = getTrailingMap(input, kOutputDims, 0);
+    SmallVector<AffineExpr> results(map.getResults());
+    if (auto type = dyn_cast<ShapedType>(input.getType()))
+      for (auto [result, extent] : llvm::zip(results, type.getShape()))
+        if (extent == 1)
+          result = getAffineConstantExpr(0, input.getContext());
+    maps.push_back(
+        AffineMap::get(kDims.size(), 0, results, input.getContext()));
+  }
+  maps.push_back(getTrailingMap(output, kOutputDims, 2));
+  return maps;
+}
+
+/// Widens maps from `domain`, with or without its batch, to all dimensions.
+static SmallVector<AffineMap> widenMaps(ArrayAttr maps, ArrayRef<Dim> domain) {
+  SmallVector<AffineMap> widened;
+  for (AffineMap map : maps.getAsValueRange<AffineMapAttr>())
+    widened.push_back(map.replaceDimsAndSymbols(
+        getExprs(domain.take_back(map.getNumDims()), map.getContext()), {},
+        kDims.size(), 0));
+  return widened;
+}
+
+static LogicalResult verifyMaps(Operation *op, ArrayAttr maps, size_t count,
+                                ArrayRef<Dim> domain) {
+  if (!maps)
+    return success();
+  if (maps.size() != count)
+    return op->emitOpError()
+           << "needs " << count << " indexing maps, got " << maps.size();
+  unsigned dims = cast<AffineMapAttr>(maps[0]).getValue().getNumDims();
+  for (AffineMap map : maps.getAsValueRange<AffineMapAttr>())
+    if (map.getNumSymbols() || map.getNumDims() != dims ||
+        (dims != domain.size() && dims != domain.size() - 1))
+      return op->emitOpError()
+             << "needs maps without symbols, all from " << domain.size() - 1
+             << " dimensions or, with a batch, all from " << domain.size()
+             << "; got " << AffineMapAttr::get(map);
+  return success();
+}
+
+SmallVector<AffineMap> GemmOp::getFullMaps() {
+  if (ArrayAttr maps = getIndexingMapsAttr())
+    return widenMaps(maps, kProductDims);
+  SmallVector<AffineMap> maps = getDefaultFactorMaps(getA(), getB());
+  maps.append(getDefaultEpilogueMaps(getInputs(), getOutput()));
+  return maps;
+}
+
+SmallVector<AffineMap> PartialGemmOp::getFullMaps() {
+  ArrayAttr given = getIndexingMapsAttr();
+  SmallVector<AffineMap> maps = given ? widenMaps(given, kProductDims)
+                                      : getDefaultFactorMaps(getA(), getB());
+  maps.push_back(getPartialsMap(getOutput()));
+  return maps;
+}
+
+SmallVector<AffineMap> ReduceOp::getFullMaps() {
+  ArrayAttr given = getIndexingMapsAttr();
+  SmallVector<AffineMap> maps = {getPartialsMap(getPartials())};
+  maps.append(given ? widenMaps(given, kOutputDims)
+                    : getDefaultEpilogueMaps(getInputs(), getOutput()));
+  return maps;
+}
+
+//===----------------------------------------------------------------------===//
+// Verifiers
+//===----------------------------------------------------------------------===//
+
+static OperandRole getPartialsRole() {
+  return {"the partial sums", {Dim::Slice, Dim::Batch, Dim::M, Dim::N}, {}};
+}
+
+static LogicalResult verifyStorage(DestinationStyleOpInterface op) {
+  if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
+    return op->emitOpError()
+           << "needs all tensors or all memrefs, got " << op->getOperandTypes();
+  return success();
+}
+
+template <typename OpTy>
+static LogicalResult verifyFactors(OpTy op) {
+  if (failed(verifyArithmetic(op, getElementTypeOrSelf(op.getA()),
+                              getElementTypeOrSelf(op.getB()),
+                              op.getAccumulatorType(), op.getFlags())))
+    return failure();
+  if (!bitEnumContainsAny(op.getFlags(), GemmFlags::ShuffledB))
+    return success();
+  Access b = IndexedOpInterface(op).getAccesses()[1];
+  int64_t group = getColumnShuffle(b.getElementBits()).getSize();
+  int64_t n = b.getStaticSize(Dim::N);
+  if (ShapedType::isDynamic(n) || n % group)
+    return op.emitOpError()
+           << "needs a static N that is a multiple of " << group
+           << " for shuffled_b, got a B of " << op.getB().getType();
+  return success();
+}
+
+LogicalResult GemmOp::verifyRegions() {
+  SmallVector<OperandRole> roles = getFactorRoles();
+  roles.append(getEpilogueRoles(getInputs().size()));
+  return success(succeeded(verifyStorage(*this)) &&
+                 succeeded(verifyMaps(*this, getIndexingMapsAttr(),
+                                      getNumOperands(), kProductDims)) &&
+                 succeeded(verifyAccesses(*this, roles)) &&
+                 succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
+                                              getInputs().getTypes(),
+                                              getOutput().getType())) &&
+                 succeeded(verifyFactors(*this)));
+}
+
+LogicalResult PartialGemmOp::verifyRegions() {
+  SmallVector<OperandRole> roles = getFactorRoles();
+  roles.push_back(getPartialsRole());
+  return success(
+      succeeded(verifyStorage(*this)) &&
+      succeeded(verifyMaps(*this, getIndexingMapsAttr(), 2, kProductDims)) &&
+      succeeded(verifyAccesses(*this, roles)) &&
+      succeeded(verifyScalarRegion(*this, getConversion(), "conversion", {},
+                                   getOutput().getType())) &&
+      succeeded(verifyFactors(*this)));
+}
+
+static LogicalResult verifyCombiner(ReduceOp op) {
+  Type sum = op.getAccumulatorType();
+  Type partial = getElementTypeOrSelf(op.getPartials());
+  if (TypedAttr initial = op.getInitialAttr();
+      initial &&
+      (initial.getType() != sum || !isa<IntegerAttr, FloatAttr>(initial)))
+    return op.emitOpError()
+           << "needs an initial value of type " << sum << ", got " << initial;
+  if (op.getCombiner().empty()) {
+    if (isa<FloatType>(sum) != isa<FloatType>(partial))
+      return op.emitOpError() << "needs a combiner to add partial sums of "
+                              << partial << " to an accumulator of " << sum;
+    return success();
+  }
+  if (failed(
+          verifyScalarRegion(op, op.getCombiner(), "combiner", partial, sum)))
+    return failure();
+  if (Type own = op.getCombiner().getArgument(0).getType(); own != sum)
+    return op.emitOpError() << "combiner must take the epilogue's accumulator, "
+                            << sum << ", got " << own;
+  return success();
+}
+
+LogicalResult ReduceOp::verifyRegions() {
+  SmallVector<OperandRole> roles = {getPartialsRole()};
+  roles.append(getEpilogueRoles(getInputs().size()));
+  return success(succeeded(verifyStorage(*this)) &&
+                 succeeded(verifyMaps(*this, getIndexingMapsAttr(),
+                                      getNumOperands() - 1, kOutputDims)) &&
+                 succeeded(verifyAccesses(*this, roles)) &&
+                 succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
+                                              getInputs().getTypes(),
+                                              getOutput().getType())) &&
+                 succeeded(verifyCombiner(*this)));
+}
+
+//===----------------------------------------------------------------------===//
+// Interfaces
+//===----------------------------------------------------------------------===//
+
+using Effects = SmallVectorImpl<MemoryEffects::EffectInstance>;
+
+static void getBufferEffects(DestinationStyleOpInterface op, Effects &effects) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    if (!isa<MemRefType>(operand.get().getType()))
+      continue;
+    if (op.isDpsInit(&operand))
+      effects.emplace_back(MemoryEffects::Write::get(), &operand);
+    else
+      effects.emplace_back(MemoryEffects::Read::get(), &operand);
+  }
+}
+
+void GemmOp::getEffects(Effects &effects) { getBufferEffects(*this, effects); }
+void PartialGemmOp::getEffects(Effects &effects) {
+  getBufferEffects(*this, effects);
+}
+void ReduceOp::getEffects(Effects &effects) {
+  getBufferEffects(*this, effects);
+}
+
+static LogicalResult reifyOutput(OpBuilder &builder, Value output,
+                                 ReifiedRankedShapedTypeDims &shapes) {
+  if (isa<TensorType>(output.getType()))
+    shapes.push_back(tensor::getMixedSizes(builder, output.getLoc(), output));
+  return success();
+}
+
+LogicalResult GemmOp::reifyResultShapes(OpBuilder &builder,
+                                        ReifiedRankedShapedTypeDims &shapes) {
+  return reifyOutput(builder, getOutput(), shapes);
+}
+LogicalResult
+PartialGemmOp::reifyResultShapes(OpBuilder &builder,
+                                 ReifiedRankedShapedTypeDims &shapes) {
+  return reifyOutput(builder, getOutput(), shapes);
+}
+LogicalResult ReduceOp::reifyResultShapes(OpBuilder &builder,
+                                          ReifiedRankedShapedTypeDims &shapes) {
+  return reifyOutput(builder, getOutput(), shapes);
+}
+
+Type GemmOp::getAccumulatorType() {
+  return getEpilogue().getArgument(0).getType();
+}
+Type PartialGemmOp::getAccumulatorType() {
+  return getConversion().getArgument(0).getType();
+}
+Type ReduceOp::getAccumulatorType() {
+  return getEpilogue().getArgument(0).getType();
+}

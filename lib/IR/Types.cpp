@@ -1,0 +1,173 @@
+//===- Types.cpp - What passes between the parts of a kernel --------------===//
+
+#include "splitk/IR/Dialect.h"
+#include "splitk/IR/Limits.h"
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+#define GET_TYPEDEF_CLASSES
+#include "splitk/IR/Types.cpp.inc"
+
+void SplitKDialect::registerTypes() {
+  addTypes<
+#define GET_TYPEDEF_LIST
+#include "splitk/IR/Types.cpp.inc"
+      >();
+}
+
+TileType TileType::get(Type elementType, const TileLayout &layout) {
+  uint32_t last =
+      (layout.registers + layout.getThreads() + layout.blocks).getOutputBits();
+  return get(elementType.getContext(), getRow(last) + 1, getColumn(last) + 1,
+             elementType, layout);
+}
+
+VectorType TileType::getVectorType() const {
+  return VectorType::get(getNumRegisters(), getElementType());
+}
+
+static bool isTileExtent(int64_t extent) {
+  return extent > 0 && extent <= kMaxTileExtent && llvm::isPowerOf2_64(extent);
+}
+
+static bool isTileElement(Type type) {
+  return type.isSignlessIntOrFloat() &&
+         llvm::is_contained({4, 8, 16, 32, 64}, type.getIntOrFloatBitWidth());
+}
+
+LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
+                               int64_t rows, int64_t columns, Type elementType,
+                               const TileLayout &layout) {
+  if (!isTileExtent(rows) || !isTileExtent(columns))
+    return emitError() << "a tile's extents must be powers of two up to "
+                       << kMaxTileExtent << ", got " << rows << "x" << columns;
+  if (!isTileElement(elementType))
+    return emitError()
+           << "a tile holds integers or floats of 4 to 64 bits, got "
+           << elementType;
+  if (layout.lanes.getNumBits() != kLaneBits)
+    return emitError() << "a warp has " << kLaneBits << " lane bits, got "
+                       << layout.lanes.getNumBits();
+  if (layout.registers.getNumBits() > llvm::Log2_64(kMaxRegisters) ||
+      layout.getThreads().getNumBits() > llvm::Log2_64(kMaxThreads) ||
+      layout.blocks.getNumBits() > llvm::Log2_64(kMaxClusterSize))
+    return emitError() << "a tile may span " << kMaxRegisters << " registers, "
+                       << kMaxThreads << " threads and " << kMaxClusterSize
+                       << " blocks";
+  if (!layout.covers(rows, columns))
+    return emitError() << "the layout must list each power of two below "
+                       << rows << " once as a row and each below " << columns
+                       << " once as a column, and no register as [0, 0]";
+  return success();
+}
+
+static ParseResult parseBases(AsmParser &parser, LinearMap &map) {
+  return parser.parseCommaSeparatedList(AsmParser::Delimiter::Square, [&] {
+    uint16_t row = 0, column = 0;
+    if (parser.parseLSquare() || parser.parseInteger(row) ||
+        parser.parseComma() || parser.parseInteger(column) ||
+        parser.parseRSquare())
+      return failure();
+    map += {row * kRow + column};
+    return success();
+  });
+}
+
+/// One warp's layout for the operand of `instruction` that `role` names,
+/// repeated to fill the tile.
+static std::optional<TileLayout> expandMmaLayout(StringRef role,
+                                                 TileShape instruction,
+                                                 ArrayRef<int64_t> extents,
+                                                 unsigned elementBits) {
+  TileLayout layout;
+  if (role == "mma_a")
+    layout = getMmaInputLayout(instruction.m, instruction.k, elementBits);
+  else if (role == "mma_b")
+    layout = getMmaInputLayout(instruction.n, instruction.k, elementBits);
+  else if (role == "mma_sum" || role == "mma_sum_row_major")
+    layout = getMmaSumLayout(instruction);
+  else
+    return std::nullopt;
+
+  uint32_t covered = (layout.registers + layout.lanes).getOutputBits();
+  auto isMissing = [&](uint32_t basis) { return !(basis & covered); };
+  LinearMap rows = LinearMap::strided(extents[0], kRow).filter(isMissing);
+  LinearMap columns = LinearMap::strided(extents[1], kColumn).filter(isMissing);
+  layout.registers +=
+      role == "mma_sum_row_major" ? columns + rows : rows + columns;
+  return layout;
+}
+
+Type TileType::parse(AsmParser &parser) {
+  SMLoc loc = parser.getCurrentLocation();
+  SmallVector<int64_t, 2> extents;
+  Type element;
+  if (parser.parseLess() ||
+      parser.parseDimensionList(extents, /*allowDynamic=*/false) ||
+      parser.parseType(element))
+    return {};
+  if (extents.size() != 2 || !llvm::all_of(extents, isTileExtent) ||
+      !isTileElement(element)) {
+    parser.emitError(loc) << "expected two powers of two up to "
+                          << kMaxTileExtent
+                          << " and an element of 4 to 64 bits, as in 16x8xf32";
+    return {};
+  }
+
+  TileLayout layout;
+  while (succeeded(parser.parseOptionalComma())) {
+    StringRef key;
+    if (parser.parseKeyword(&key))
+      return {};
+    if (auto *map = llvm::StringSwitch<LinearMap *>(key)
+                        .Case("registers", &layout.registers)
+                        .Case("lanes", &layout.lanes)
+                        .Case("warps", &layout.warps)
+                        .Case("blocks", &layout.blocks)
+                        .Default(nullptr)) {
+      if (parser.parseEqual() || parseBases(parser, *map))
+        return {};
+      continue;
+    }
+    auto instruction =
+        cast_or_null<TileShapeAttr>(TileShapeAttr::parse(parser, Type()));
+    if (!instruction)
+      return {};
+    std::optional<TileLayout> expanded = expandMmaLayout(
+        key, instruction.getValue(), extents, element.getIntOrFloatBitWidth());
+    if (!expanded) {
+      parser.emitError(loc) << "expected mma_a, mma_b, mma_sum or "
+                               "mma_sum_row_major, got '"
+                            << key << "'";
+      return {};
+    }
+    layout = *expanded;
+  }
+  if (parser.parseGreater())
+    return {};
+  return parser.getChecked<TileType>(loc, parser.getContext(), extents[0],
+                                     extents[1], element, layout);
+}
+
+void TileType::print(AsmPrinter &printer) const {
+  printer << '<' << getRows() << 'x' << getColumns() << 'x' << getElementType();
+  auto printBases = [&](StringRef key, const LinearMap &map) {
+    if (!map.getNumBits())
+      return;
+    printer << ", " << key << " = [";
+    llvm::interleaveComma(map.getBases(), printer, [&](uint32_t basis) {
+      printer << '[' << getRow(basis) << ", " << getColumn(basis) << ']';
+    });
+    printer << ']';
+  };
+  printBases("registers", getLayout().registers);
+  printBases("lanes", getLayout().lanes);
+  printBases("warps", getLayout().warps);
+  printBases("blocks", getLayout().blocks);
+  printer << '>';
+}

@@ -1,0 +1,154 @@
+//===- Verification.cpp - Checks that ops on several levels share ---------===//
+
+#include "Verification.h"
+
+#include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Limits.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+SmallVector<OperandRole> splitk::getFactorRoles() {
+  return {{"A", {Dim::M, Dim::K}, {Dim::Batch}},
+          {"B", {Dim::K, Dim::N}, {Dim::Batch}}};
+}
+
+SmallVector<OperandRole> splitk::getEpilogueRoles(size_t inputs) {
+  SmallVector<OperandRole> roles;
+  for (size_t index = 0; index < inputs; ++index)
+    roles.push_back({"epilogue input " + std::to_string(index),
+                     {},
+                     {Dim::Batch, Dim::M, Dim::N}});
+  roles.push_back({"the output", {Dim::Batch, Dim::M, Dim::N}, {}});
+  return roles;
+}
+
+static bool isStorable(Type type) {
+  if (type.isSignlessInteger())
+    return llvm::is_contained({1, 4, 8, 16, 32, 64},
+                              type.getIntOrFloatBitWidth());
+  return isa<Float16Type, BFloat16Type, Float32Type, Float64Type,
+             Float8E4M3FNType, Float8E5M2Type>(type);
+}
+
+LogicalResult splitk::verifyAccesses(IndexedOpInterface op,
+                                     ArrayRef<OperandRole> roles) {
+  OperandRange operands = op.getIndexedOperands();
+  auto complain = [&](size_t index) {
+    return op->emitOpError()
+           << roles[index].name << " (" << operands[index].getType() << ") ";
+  };
+
+  SmallVector<Access> accesses;
+  for (auto [index, map] : llvm::enumerate(op.getFullMaps())) {
+    if (!isStorable(getElementTypeOrSelf(operands[index])))
+      return complain(index) << "must hold f16, bf16, f32, f64, f8E4M3FN, "
+                                "f8E5M2, i1, i4, i8, i16, i32 or i64";
+    FailureOr<Access> access =
+        Access::get(operands[index], map, [&] { return complain(index); });
+    if (failed(access))
+      return failure();
+    accesses.push_back(*access);
+  }
+
+  for (Dim dim : kDims) {
+    int64_t size = getStaticSize(accesses, dim);
+    const Access *witness = llvm::find_if(accesses, [&](const Access &access) {
+      return access.uses(dim) && access.getStaticSize(dim) == size;
+    });
+    for (auto [index, access, role] : llvm::enumerate(accesses, roles)) {
+      bool required = llvm::is_contained(role.required, dim);
+      if (!access.uses(dim)) {
+        if (required && size != 1)
+          return complain(index) << "must be indexed by " << getName(dim);
+        continue;
+      }
+      if (!required && !llvm::is_contained(role.optional, dim))
+        return complain(index) << "must not be indexed by " << getName(dim);
+      int64_t own = access.getStaticSize(dim);
+      if (ShapedType::isStatic(own) && own != size)
+        return complain(index)
+               << "makes " << getName(dim) << " " << own << ", but "
+               << roles[witness - accesses.begin()].name << " ("
+               << witness->getValue().getType() << ") makes it " << size;
+    }
+    if (size > kMaxDimension)
+      return op->emitOpError() << getName(dim) << " is " << size
+                               << ", above the limit of " << kMaxDimension;
+  }
+  return success();
+}
+
+LogicalResult splitk::verifyScalarRegion(Operation *op, Region &region,
+                                         StringRef name, TypeRange inputs,
+                                         Type result) {
+  Block &body = region.front();
+  if (inputs.size() > kMaxEpilogueInputs)
+    return op->emitOpError()
+           << "has " << inputs.size() << " epilogue inputs, above the limit of "
+           << kMaxEpilogueInputs;
+  if (body.getNumArguments() != inputs.size() + 1)
+    return op->emitOpError()
+           << name << " must take the accumulator and " << inputs.size()
+           << " more arguments, got " << body.getNumArguments() << " in all";
+
+  Type sum = body.getArgument(0).getType();
+  if (!sum.isF16() && !sum.isF32() && !sum.isF64() &&
+      !sum.isSignlessInteger(32) && !sum.isSignlessInteger(64))
+    return op->emitOpError()
+           << "the accumulator must be f16, f32, f64, i32 or i64, got " << sum;
+  for (auto [argument, input] :
+       llvm::zip(body.getArguments().drop_front(), inputs))
+    if (argument.getType() != getElementTypeOrSelf(input))
+      return op->emitOpError()
+             << name << " argument " << argument.getArgNumber() << " must be "
+             << getElementTypeOrSelf(input) << ", got " << argument.getType();
+
+  auto yield = body.empty() ? YieldOp() : dyn_cast<YieldOp>(body.back());
+  Type expected = result ? getElementTypeOrSelf(result) : sum;
+  if (!yield || !yield.getValue())
+    return op->emitOpError()
+           << name << " must end in a splitk.yield of " << expected;
+  if (yield.getValue().getType() != expected)
+    return yield.emitOpError() << "must yield " << expected << ", got "
+                               << yield.getValue().getType();
+
+  if (size_t size = body.getOperations().size(); size > kMaxEpilogueOps)
+    return op->emitOpError() << name << " has " << size
+                             << " ops, above the limit of " << kMaxEpilogueOps;
+  for (Operation &inner : body.without_terminator())
+    if (!isEpilogueOp(&inner))
+      return inner.emitOpError() << "cannot stand in the " << name
+                                 << ", which takes scalar arith and math ops";
+  return success();
+}
+
+LogicalResult splitk::verifyArithmetic(Operation *op, Type a, Type b, Type sum,
+                                       GemmFlags flags) {
+  for (Type factor : {a, b}) {
+    unsigned bits = factor.getIntOrFloatBitWidth();
+    bool widens = isa<FloatType>(factor) == isa<FloatType>(sum) && bits > 1 &&
+                  bits < sum.getIntOrFloatBitWidth();
+    if (factor != sum && !widens)
+      return op->emitOpError() << "cannot widen a factor of " << factor
+                               << " to an accumulator of " << sum;
+  }
+  GemmFlags integerFlags = GemmFlags::UnsignedA | GemmFlags::UnsignedB |
+                           GemmFlags::Saturate | GemmFlags::ShuffledB;
+  if (isa<FloatType>(sum) && bitEnumContainsAny(flags, integerFlags))
+    return op->emitOpError() << "needs integer factors for the flags <"
+                             << stringifyGemmFlags(flags & integerFlags)
+                             << ">, got " << a << " and " << b;
+  if (bitEnumContainsAny(flags, GemmFlags::TF32) &&
+      !(a.isF32() && b.isF32() && sum.isF32()))
+    return op->emitOpError()
+           << "needs f32 factors and an f32 accumulator for tf32, got " << a
+           << ", " << b << " and " << sum;
+  if (bitEnumContainsAny(flags, GemmFlags::ShuffledB) &&
+      b.getIntOrFloatBitWidth() > 8)
+    return op->emitOpError()
+           << "needs a B of i8 or i4 for shuffled_b, got " << b;
+  return success();
+}

@@ -1,0 +1,5 @@
+add_splitk_library(SplitKLayout NO_MLIR
+  LinearMap.cpp
+  TileLayout.cpp
+
+  LINK_LIBS LLVMSupport)

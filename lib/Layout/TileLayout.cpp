@@ -1,0 +1,85 @@
+//===- TileLayout.cpp - Which register holds which element ----------------===//
+
+#include "splitk/Layout/TileLayout.h"
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/bit.h"
+
+#include <algorithm>
+
+namespace mlir::splitk {
+
+static constexpr unsigned kHalfBits = 16;
+
+/// The first `bits` input bits of `map`, with free bits where it has none.
+static LinearMap takePadded(const LinearMap &map, unsigned bits) {
+  llvm::SmallVector<uint32_t> bases(map.getBases());
+  bases.resize(bits);
+  return LinearMap(bases);
+}
+
+LinearMap byPosition(const LinearMap &rows, const LinearMap &columns) {
+  return takePadded(columns, kHalfBits) + takePadded(rows, kHalfBits);
+}
+
+TileLayout TileLayout::deal(const LinearMap &positions, unsigned runBits,
+                            unsigned warpBits) {
+  LinearMap rest = positions;
+  auto take = [&](unsigned bits) {
+    LinearMap taken = takePadded(rest, bits);
+    rest = rest.dropFront(std::min(bits, rest.getNumBits()));
+    return taken;
+  };
+  TileLayout layout;
+  layout.registers = take(std::min(runBits, rest.getNumBits()));
+  layout.lanes = take(kLaneBits);
+  layout.warps = take(warpBits);
+  layout.registers += rest;
+  return layout;
+}
+
+TileLayout TileLayout::then(const LinearMap &next) const {
+  return {registers.then(next), lanes.then(next), warps.then(next),
+          blocks.then(next)};
+}
+
+TileLayout TileLayout::transpose() const {
+  return then(byPosition(LinearMap::strided(kRow, kColumn),
+                         LinearMap::strided(kRow, kRow)));
+}
+
+bool TileLayout::covers(int64_t rows, int64_t columns) const {
+  LinearMap used =
+      (registers + lanes + warps + blocks).filter([](uint32_t basis) {
+        return basis != 0;
+      });
+  LinearMap needed =
+      LinearMap::strided(rows, kRow) + LinearMap::strided(columns, kColumn);
+  return !registers.getFreeBits() &&
+         std::ranges::is_permutation(used.getBases(), needed.getBases());
+}
+
+llvm::hash_code hash_value(const TileLayout &layout) {
+  return llvm::hash_combine(layout.registers.getBases(),
+                            layout.lanes.getBases(), layout.warps.getBases(),
+                            layout.blocks.getBases());
+}
+
+LinearMap getSwizzledOffsets(const LinearMap &line, const LinearMap &element,
+                             unsigned elementBits, const LinearMap &together) {
+  LinearMap offsets = (element + line).invert();
+  uint32_t chunk = 128 / elementBits;
+
+  // The three bits above a chunk pick its banks. Those that `together` does not
+  // already vary are handed to its other bits, the highest first, which also
+  // spreads the reads that take two chunks of each line.
+  llvm::SmallVector<uint32_t, 3> banks = {chunk, 2 * chunk, 4 * chunk};
+  for (uint32_t basis : together.getBases())
+    llvm::erase(banks, offsets.apply(basis));
+  for (uint32_t basis : together.getBases())
+    if (offsets.apply(basis) >= 8 * chunk && !banks.empty())
+      offsets[llvm::countr_zero(basis)] ^= banks.pop_back_val();
+  return offsets;
+}
+
+} // namespace mlir::splitk

@@ -1,0 +1,16 @@
+//===- Pipelines.cpp - From linalg down to a binary -----------------------===//
+
+#include "splitk/Pipelines/Pipelines.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+void splitk::buildFrontEndPipeline(OpPassManager &pm) {}
+
+void splitk::buildLowerToNVGPUPipeline(OpPassManager &pm) {}
+
+void splitk::buildNVVMPipeline(OpPassManager &pm,
+                               const PipelineOptions &options) {
+  buildFrontEndPipeline(pm);
+  buildLowerToNVGPUPipeline(pm);
+}

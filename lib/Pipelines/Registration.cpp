@@ -1,0 +1,42 @@
+//===- Registration.cpp - What a tool needs to know of --------------------===//
+
+#include "splitk/IR/Dialect.h"
+#include "splitk/Pipelines/Pipelines.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Pass/PassRegistry.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+void splitk::registerDialects(DialectRegistry &registry) {
+  registry
+      .insert<SplitKDialect, affine::AffineDialect, arith::ArithDialect,
+              cf::ControlFlowDialect, func::FuncDialect, gpu::GPUDialect,
+              linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
+              memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect,
+              scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+}
+
+void splitk::registerPasses() {
+  PassPipelineRegistration<>(
+      "splitk-lower-to-nvgpu",
+      "Lower planned splitk ops to kernels in the nvgpu dialect",
+      buildLowerToNVGPUPipeline);
+  PassPipelineRegistration<PipelineOptions>(
+      "splitk-pipeline", "Compile linalg or splitk ops to a gpu.binary",
+      buildNVVMPipeline);
+}

@@ -1,0 +1,2 @@
+add_splitk_executable(splitk-opt splitk-opt.cpp
+  LINK_LIBS SplitKPipelines MLIROptLib MLIRTransforms)
