@@ -1,0 +1,30 @@
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+find_library(SPLITK_BOOST_CONTEXT libboost_context.a REQUIRED)
+llvm_map_components_to_libnames(llvm_libs
+  IRReader native OrcJIT ScalarOpts TransformUtils)
+
+add_splitk_library(SplitKEmulator
+  Allocations.cpp
+  AsyncCopies.cpp
+  Barriers.cpp
+  Cluster.cpp
+  Emulator.cpp
+  GlobalMemory.cpp
+  HostCompiler.cpp
+  InlineAsm.cpp
+  Instrument.cpp
+  Instruction.cpp
+  Library.cpp
+  MBarrier.cpp
+  MemoryAccess.cpp
+  Mma.cpp
+  Scalar.cpp
+  SharedMemory.cpp
+  TensorMap.cpp
+  WarpInstructions.cpp
+  Wgmma.cpp
+  NO_MLIR
+  LINK_LIBS ${llvm_libs} ${SPLITK_BOOST_CONTEXT})
+target_include_directories(SplitKEmulator SYSTEM PRIVATE ${Boost_INCLUDE_DIRS})
+# The tests spend their time here, so it is optimised in every build.
+target_compile_options(SplitKEmulator PRIVATE -O2 -ffp-contract=off)

@@ -1,0 +1,161 @@
+//===- MBarrier.cpp - Barriers in shared memory ---------------------------===//
+
+#include "MBarrier.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include <cstring>
+
+using namespace splitk::emulator;
+using llvm::StringRef;
+
+/// Both of an mbarrier's counts have 20 bits.
+constexpr int64_t kMaxCount = (1 << 20) - 1;
+
+/// The state lives outside shared memory, which holds this in its place.
+constexpr llvm::StringLiteral kMarker = "mbarrier";
+
+constexpr Access kBarrierAccess = {
+    .size = 8, .alignment = 8, .space = Access::Space::SharedCluster};
+
+namespace {
+/// An mbarrier with the block that holds it.
+struct Located {
+  Block &block;
+  MBarrier &barrier;
+
+  bool tryComplete(Cluster &cluster) const {
+    if (barrier.missingArrivals || barrier.missingBytes)
+      return false;
+    ++barrier.phase;
+    barrier.missingArrivals = barrier.expectedArrivals;
+    barrier.released = barrier.gathered;
+    cluster.wake(barrier.waiters);
+    return true;
+  }
+
+  /// Lands transfers, but only as many as complete the current phase.
+  void land(Cluster &cluster) const {
+    while (!barrier.missingArrivals && !barrier.transfers.empty()) {
+      MBarrier::Transfer &transfer = barrier.transfers.front();
+      llvm::copy(transfer.data, block.shared.getData(transfer.offset));
+      block.shared.finishWrite(transfer.offset, transfer.data.size(),
+                               transfer.stamp);
+      barrier.missingBytes -= static_cast<int64_t>(transfer.data.size());
+      barrier.transfers.pop_front();
+      tryComplete(cluster);
+    }
+  }
+
+  void advance(Cluster &cluster) const {
+    if (!tryComplete(cluster) && !barrier.waiters.empty())
+      land(cluster);
+  }
+};
+} // namespace
+
+static Located locate(Thread &thread, uint64_t address) {
+  SharedPlace place = locateShared(thread, address, kBarrierAccess);
+  auto found = place.block->mbarriers.find(place.offset);
+  if (found == place.block->mbarriers.end() ||
+      StringRef(place.getData(), kMarker.size()) != kMarker)
+    thread.fault("uses an mbarrier at shared offset {0} that is not "
+                 "initialised, or has been overwritten",
+                 place.offset - kFirstSharedOffset);
+  readShared(thread, place, kBarrierAccess.size, thread.getStamp(),
+             thread.warp->known.finished);
+  return {*place.block, found->second};
+}
+
+static void initialize(Thread &thread) {
+  SharedPlace place =
+      locateShared(thread, thread.getAddress(0), kBarrierAccess);
+  uint32_t count = thread.getWord(1);
+  if (count < 1 || count > kMaxCount)
+    thread.fault("initialises an mbarrier with a count of {0}", count);
+  writeShared(thread, place, kBarrierAccess.size, thread.getStamp());
+  llvm::copy(kMarker, place.getData());
+  MBarrier &barrier = place.block->mbarriers[place.offset] = {};
+  barrier.expectedArrivals = barrier.missingArrivals = count;
+  barrier.gathered.reset(thread.warp->known.visible.size());
+  barrier.released = barrier.gathered;
+}
+
+static void arrive(Thread &thread, uint32_t arrivals, uint32_t bytes) {
+  Located located = locate(thread, thread.getAddress(0));
+  MBarrier &barrier = located.barrier;
+  if (arrivals > barrier.missingArrivals)
+    thread.fault("arrives at an mbarrier whose phase has all its {0} arrivals",
+                 barrier.expectedArrivals);
+  barrier.missingBytes += bytes;
+  if (barrier.missingBytes > kMaxCount)
+    thread.fault("makes an mbarrier expect {0} bytes, but the most is {1}",
+                 barrier.missingBytes, kMaxCount);
+  barrier.missingArrivals -= arrivals;
+  thread.warp->release(barrier.gathered);
+  thread.slots[0].set(barrier.phase);
+  located.advance(*thread.cluster);
+}
+
+/// Trying and waiting are one here: the result is always true.
+static void waitForParity(Thread &thread) {
+  Located located = locate(thread, thread.getAddress(0));
+  MBarrier &barrier = located.barrier;
+  uint32_t parity = thread.getWord(1);
+  if (&located.block != thread.block)
+    thread.fault("waits at another block's mbarrier");
+  if (parity > 1)
+    thread.fault("waits for a parity of {0}", parity);
+  while (barrier.phase % 2 == parity) {
+    located.land(*thread.cluster);
+    if (barrier.phase % 2 != parity)
+      break;
+    barrier.waiters.push_back(&thread);
+    thread.cluster->suspend(thread);
+  }
+  thread.warp->known.learn(barrier.released);
+  thread.slots[0].set(true);
+}
+
+void splitk::emulator::startTransfer(
+    Thread &thread, uint64_t address, Access access, uint64_t barrierAddress,
+    bool isAsyncProxy,
+    llvm::function_ref<void(llvm::MutableArrayRef<char>)> produce) {
+  SharedPlace place = locateShared(thread, address, access);
+  Located located = locate(thread, barrierAddress);
+  if (&located.block != place.block)
+    thread.fault("copies to one block and signals an mbarrier in another");
+  startSharedWrite(thread, place, access.size);
+
+  MBarrier::Transfer &transfer = located.barrier.transfers.emplace_back();
+  transfer.offset = place.offset;
+  transfer.stamp = thread.getStamp();
+  transfer.stamp.asyncProxy = isAsyncProxy;
+  transfer.data.resize(access.size);
+  produce(transfer.data);
+  thread.warp->release(located.barrier.gathered);
+  located.advance(*thread.cluster);
+}
+
+Behavior splitk::emulator::decodeMBarrier(Spelling spelling) {
+  // Intrinsics have a dot where PTX has an underscore.
+  std::string dotted = spelling.name.str();
+  llvm::replace(dotted, '_', '.');
+  StringRef name = dotted;
+  if (!name.consume_front("mbarrier.") || name.contains("drop") ||
+      name.contains("noComplete"))
+    return {};
+  if (name.starts_with("init"))
+    return initialize;
+  if (name.starts_with("try.wait.parity"))
+    return waitForParity;
+  if (name.starts_with("expect.tx"))
+    return [](Thread &thread) { arrive(thread, 0, thread.getWord(1)); };
+  if (name.starts_with("arrive.expect.tx"))
+    return [](Thread &thread) { arrive(thread, 1, thread.getWord(1)); };
+  if (name.starts_with("arrive"))
+    return [hasCount = spelling.operandCount > 1](Thread &thread) {
+      arrive(thread, hasCount ? thread.getWord(1) : 1, 0);
+    };
+  return {};
+}
