@@ -1,6 +1,7 @@
 """Configures lit. `config` is supplied by lit itself."""
 
 import os
+import shutil
 
 import lit.formats
 
@@ -14,9 +15,12 @@ config.environment["PATH"] = os.pathsep.join(
     [
         os.path.join(config.splitk_binary_dir, "bin"),
         config.llvm_tools_dir,
+        os.path.join(config.splitk_source_dir, "build", "venv", "bin"),
         os.environ["PATH"],
     ]
 )
+if shutil.which("ptxas", path=config.environment["PATH"]):
+    config.available_features.add("ptxas")
 config.substitutions += [
     ("%root", config.splitk_source_dir),
     ("%build", config.splitk_binary_dir),
