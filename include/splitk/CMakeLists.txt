@@ -1,1 +1,3 @@
 add_subdirectory(IR)
+add_subdirectory(Preparation)
+add_subdirectory(Conversion/SplitKToLoops)

@@ -1,10 +1,21 @@
 add_splitk_library(SplitKPipelines
+  Oracle.cpp
   Pipelines.cpp
   Registration.cpp
+  UpstreamModels.cpp
 
   LINK_LIBS
   SplitKDialect
-  MLIRAffineDialect
+  SplitKInterfaces
+  SplitKToLoops
+  MLIRAffineToStandard
+  MLIRArithValueBoundsOpInterfaceImpl
+  MLIRControlFlowTransforms
+  MLIRFuncInlinerExtension
+  MLIRMathToFuncs
+  MLIRReconcileUnrealizedCasts
+  MLIRSCFToControlFlow
+  MLIRTensorInferTypeOpInterfaceImpl
   MLIRControlFlowDialect
   MLIRFuncDialect
   MLIRGPUDialect

@@ -2,10 +2,14 @@
 
 #include "splitk/Pipelines/Pipelines.h"
 
+#include "splitk/Preparation/Passes.h"
+
 using namespace mlir;
 using namespace mlir::splitk;
 
-void splitk::buildFrontEndPipeline(OpPassManager &pm) {}
+void splitk::buildFrontEndPipeline(OpPassManager &pm) {
+  pm.addPass(createBufferizePass());
+}
 
 void splitk::buildLowerToNVGPUPipeline(OpPassManager &pm) {}
 

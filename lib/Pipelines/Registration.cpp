@@ -1,7 +1,12 @@
 //===- Registration.cpp - What a tool needs to know of --------------------===//
 
+#include "UpstreamModels.h"
+#include "splitk/Conversion/SplitKToLoops/Passes.h"
 #include "splitk/IR/Dialect.h"
+#include "splitk/Interfaces/ExternalModels.h"
+#include "splitk/Pipelines/Oracle.h"
 #include "splitk/Pipelines/Pipelines.h"
+#include "splitk/Preparation/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -29,9 +34,17 @@ void splitk::registerDialects(DialectRegistry &registry) {
               linalg::LinalgDialect, LLVM::LLVMDialect, math::MathDialect,
               memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect,
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
+  registerBufferizableOpInterfaceExternalModels(registry);
+  registerInlinerExtension(registry);
+  registerUpstreamModels(registry);
 }
 
 void splitk::registerPasses() {
+  registerPreparationPasses();
+  registerSplitKToLoopsPasses();
+  PassPipelineRegistration<>("splitk-oracle",
+                             "Lower linalg or splitk ops to loops for the host",
+                             buildOraclePipeline);
   PassPipelineRegistration<>(
       "splitk-lower-to-nvgpu",
       "Lower planned splitk ops to kernels in the nvgpu dialect",

@@ -1,0 +1,56 @@
+//===- Passes.td - Passes that ready a function for lowering --------------===//
+
+#ifndef SPLITK_PREPARATION_PASSES_TD
+#define SPLITK_PREPARATION_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def DecomposePass : Pass<"splitk-decompose"> {
+  let summary = "Rewrites composite ops as structured linalg ops";
+  let description = [{
+    Rewrites `linalg.softmax`, `linalg.pack`, `linalg.unpack`, `memref.copy` and
+    `arith` and `math` ops on tensors, so that later passes see only ops that
+    have indexing maps and a body.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::math::MathDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
+def WidenSumsPass : Pass<"splitk-widen-sums"> {
+  let summary = "Holds the float sums of linalg ops in at least f32";
+  let description = [{
+    A linalg op that adds up values in a float type narrower than f32 adds them
+    in f32 instead, and rounds once at the end. If the terms are products, those
+    are not rounded either. This is what `convert-linalg-to-splitk` does to a
+    contraction; the pass does it for the other sums, and for the oracle.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
+def BufferizePass : Pass<"splitk-bufferize", "ModuleOp"> {
+  let summary = "Turns tensors into memrefs, by splitk's calling convention";
+  let description = [{
+    Runs One-Shot Bufferize. A tensor argument becomes a memref with the
+    identity layout, which is never written. Each tensor result becomes a whole
+    allocation of its own. Nothing is freed, since allocations end up in the
+    caller's workspace. IR without tensors is not changed.
+  }];
+  let dependentDialects = [
+    "::mlir::bufferization::BufferizationDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+  ];
+}
+
+#endif // SPLITK_PREPARATION_PASSES_TD

@@ -1,0 +1,6 @@
+add_splitk_library(SplitKNarrowFloats
+  NarrowFloats.cpp
+
+  LINK_LIBS
+  MLIRArithDialect
+  MLIRMathDialect)

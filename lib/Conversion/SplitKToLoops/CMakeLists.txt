@@ -1,0 +1,19 @@
+add_splitk_library(SplitKToLoops
+  LinalgToLoops.cpp
+  LowerToHost.cpp
+  SplitKToLoops.cpp
+
+  LINK_LIBS
+  SplitKDialect
+  SplitKNarrowFloats
+  SplitKPreparation
+  MLIRAffineUtils
+  MLIRArithToLLVM
+  MLIRArithTransforms
+  MLIRControlFlowToLLVM
+  MLIRFuncToLLVM
+  MLIRMathToLLVM
+  MLIRMathToLibm
+  MLIRMathTransforms
+  MLIRMemRefToLLVM
+  MLIRUBToLLVM)

@@ -1,0 +1,92 @@
+//===- LinalgToLoops.cpp - Linalg ops as loops for the host ---------------===//
+
+#include "splitk/Conversion/SplitKToLoops/Passes.h"
+#include "splitk/Preparation/Utils.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+
+namespace mlir::splitk {
+#define GEN_PASS_DEF_LINALGTOLOOPSPASS
+#include "splitk/Conversion/SplitKToLoops/Passes.h.inc"
+} // namespace mlir::splitk
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+/// Counts a dynamic extent as one, since it is mostly a number of tokens.
+static double estimateElements(OpOperand *operand) {
+  double count = 1;
+  if (auto type = dyn_cast<ShapedType>(operand->get().getType()))
+    for (int64_t extent : type.getShape())
+      count *= static_cast<double>(std::max<int64_t>(extent, 1));
+  return count;
+}
+
+/// The parallel loop along which the largest input is contiguous, if any.
+static std::optional<unsigned> findContiguousLoop(linalg::LinalgOp op) {
+  SmallVector<OpOperand *> inputs = op.getDpsInputOperands();
+  if (inputs.empty() || !op.getNumReductionLoops())
+    return std::nullopt;
+  OpOperand *largest =
+      *llvm::max_element(llvm::reverse(inputs), [](OpOperand *x, OpOperand *y) {
+        return estimateElements(x) < estimateElements(y);
+      });
+  ArrayRef<AffineExpr> axes = op.getMatchingIndexingMap(largest).getResults();
+  auto loop = axes.empty() ? nullptr : dyn_cast<AffineDimExpr>(axes.back());
+  if (!loop || op.getIteratorTypesArray()[loop.getPosition()] !=
+                   utils::IteratorType::parallel)
+    return std::nullopt;
+  return loop.getPosition();
+}
+
+static LogicalResult lower(IRRewriter &rewriter, linalg::LinalgOp op) {
+  if (!op.hasPureBufferSemantics())
+    return op.emitOpError() << "must be bufferized before it becomes loops";
+  if (std::optional<unsigned> innermost = findContiguousLoop(op)) {
+    auto order = llvm::to_vector(llvm::seq(op.getNumLoops()));
+    llvm::erase(order, *innermost);
+    order.push_back(*innermost);
+    op = *linalg::interchangeGenericOp(rewriter, generalize(rewriter, op),
+                                       order);
+  }
+  rewriter.setInsertionPoint(op);
+  if (failed(linalg::linalgOpToLoops(rewriter, op)))
+    return op.emitOpError() << "cannot be written as loops";
+  rewriter.eraseOp(op);
+  return success();
+}
+
+/// Frees `alloc` after its last use, unless it leaves its block or is freed.
+static void freeIfTemporary(memref::AllocOp alloc,
+                            const BufferViewFlowAnalysis &flow) {
+  Operation *last = alloc;
+  for (Value alias : flow.resolve(alloc)) {
+    for (Operation *user : alias.getUsers()) {
+      Operation *ancestor = alloc->getBlock()->findAncestorOpInBlock(*user);
+      if (!ancestor || ancestor->hasTrait<OpTrait::IsTerminator>() ||
+          isa<memref::DeallocOp, CallOpInterface>(user))
+        return;
+      if (last->isBeforeInBlock(ancestor))
+        last = ancestor;
+    }
+  }
+  OpBuilder builder(last->getNextNode());
+  memref::DeallocOp::create(builder, alloc.getLoc(), alloc);
+}
+
+namespace {
+struct LinalgToLoops : splitk::impl::LinalgToLoopsPassBase<LinalgToLoops> {
+  void runOnOperation() override {
+    IRRewriter rewriter(&getContext());
+    getOperation()->walk([&](linalg::LinalgOp op) {
+      if (failed(lower(rewriter, op)))
+        signalPassFailure();
+    });
+    BufferViewFlowAnalysis flow(getOperation());
+    getOperation()->walk(
+        [&](memref::AllocOp alloc) { freeIfTemporary(alloc, flow); });
+  }
+};
+} // namespace

@@ -1,0 +1,330 @@
+//===- SplitKToLoops.cpp - Products as plain loops ------------------------===//
+
+#include "splitk/Conversion/SplitKToLoops/Passes.h"
+#include "splitk/IR/GemmOps.h"
+#include "splitk/Preparation/Passes.h"
+
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace mlir::splitk {
+#define GEN_PASS_DEF_CONVERTSPLITKTOLOOPSPASS
+#include "splitk/Conversion/SplitKToLoops/Passes.h.inc"
+} // namespace mlir::splitk
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+namespace {
+/// Builds loops over the dimensions of an op, and accesses to its operands at
+/// the current point of those loops.
+class LoopNest {
+public:
+  explicit LoopNest(IndexedOpInterface op)
+      : b(op.getLoc(), op), accesses(op.getAccesses()), maps(op.getFullMaps()) {
+    for (Dim dim : kDims) {
+      sizes.push_back(getValueOrCreateConstantIndexOp(
+          b, b.getLoc(), createSize(b, b.getLoc(), accesses, dim)));
+      point.push_back(index(0));
+    }
+  }
+
+  Value index(int64_t number) {
+    return arith::ConstantIndexOp::create(b, number);
+  }
+  Value getSize(Dim dim) const { return sizes[llvm::to_underlying(dim)]; }
+  Value &at(Dim dim) { return point[llvm::to_underlying(dim)]; }
+
+  void loop(Value begin, Value end, function_ref<void(Value)> body) {
+    auto op = scf::ForOp::create(b, begin, end, index(1));
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(op.getBody());
+    body(op.getInductionVar());
+  }
+
+  void loop(Dim dim, Value begin, Value end, function_ref<void()> body) {
+    loop(begin, end, [&](Value coordinate) {
+      llvm::SaveAndRestore outer(at(dim), coordinate);
+      body();
+    });
+  }
+
+  /// Loops over all of `dims`, the first outermost.
+  void loop(ArrayRef<Dim> dims, function_ref<void()> body) {
+    if (dims.empty())
+      return body();
+    loop(dims.front(), index(0), getSize(dims.front()),
+         [&] { loop(dims.drop_front(), body); });
+  }
+
+  Value load(unsigned operand) {
+    Value value = accesses[operand].getValue();
+    if (!isa<MemRefType>(value.getType()))
+      return value;
+    return memref::LoadOp::create(b, value, getIndices(maps[operand]));
+  }
+
+  Value inlineRegion(Region &region, ValueRange arguments) {
+    IRMapping mapping;
+    mapping.map(region.getArguments(), arguments);
+    for (Operation &op : region.front().without_terminator())
+      b.clone(op, mapping);
+    return mapping.lookup(region.front().getTerminator()->getOperand(0));
+  }
+
+  /// Runs `epilogue` on `sum` and the operands before the output, and stores.
+  void finish(Region &epilogue, Value sum) {
+    SmallVector<Value> arguments = {sum};
+    unsigned output = accesses.size() - 1;
+    for (unsigned input :
+         llvm::seq(output + 1 - epilogue.getNumArguments(), output))
+      arguments.push_back(load(input));
+    Value result = inlineRegion(epilogue, arguments);
+    memref::StoreOp::create(b, result, accesses.back().getValue(),
+                            getIndices(maps.back()));
+  }
+
+  Value createZero(Type type) {
+    return arith::ConstantOp::create(b, b.getZeroAttr(type));
+  }
+
+  Value convert(Value value, Type type, bool isUnsigned = false) {
+    // These have one width, so neither extends to the other.
+    if (value.getType().isBF16() && type.isF16())
+      value = convert(value, b.getF32Type());
+    return convertScalarToDtype(b, b.getLoc(), value, type, isUnsigned);
+  }
+
+  Value add(Value x, Value y) {
+    if (isa<FloatType>(x.getType()))
+      return arith::AddFOp::create(b, x, y);
+    return arith::AddIOp::create(b, x, y);
+  }
+
+  ImplicitLocOpBuilder b;
+  SmallVector<Access> accesses;
+
+private:
+  SmallVector<Value, 8> getIndices(AffineMap map) {
+    return *affine::expandAffineMap(b, b.getLoc(), map, point);
+  }
+
+  SmallVector<AffineMap> maps;
+  SmallVector<Value> sizes, point;
+};
+
+/// How K is cut. Each output slice is the sum of `group` partitions.
+struct Cut {
+  int64_t tile = 1;
+  int64_t group = 1;
+  Slicing slicing = Slicing::Balanced;
+};
+
+/// Builds a `gemm` or a `partial_gemm`, one row of sums at a time.
+class ProductLoops : LoopNest {
+public:
+  ProductLoops(IndexedOpInterface op, GemmFlags flags, Cut cut)
+      : LoopNest(op), epilogue(op->getRegion(0)), flags(flags), cut(cut),
+        accumulator(epilogue.getArgument(0).getType()),
+        held(accumulator.isF16() ? b.getF32Type() : accumulator) {}
+
+  void build() {
+    Value total = createRow(), partial = createRow();
+    loop({Dim::Slice, Dim::Batch, Dim::M}, [&] {
+      updateRow(total, [&] { return createZero(held); });
+      Value first = arith::MulIOp::create(b, at(Dim::Slice), index(cut.group));
+      loop(first, add(first, index(cut.group)), [&](Value partition) {
+        sumPartition(partial, partition);
+        updateRow(total, [&] {
+          Value before = read(total);
+          return add(before, read(partial));
+        });
+      });
+      loop(Dim::N,
+           [&] { finish(epilogue, convert(read(total), accumulator)); });
+    });
+    memref::DeallocOp::create(b, total);
+    memref::DeallocOp::create(b, partial);
+  }
+
+private:
+  bool has(GemmFlags flag) const { return bitEnumContainsAny(flags, flag); }
+
+  Value createRow() {
+    return memref::AllocOp::create(
+        b, MemRefType::get(ShapedType::kDynamic, held), getSize(Dim::N));
+  }
+  Value read(Value row) { return memref::LoadOp::create(b, row, at(Dim::N)); }
+  void write(Value row, Value value) {
+    memref::StoreOp::create(b, value, row, at(Dim::N));
+  }
+  void updateRow(Value row, function_ref<Value()> compute) {
+    loop(Dim::N, [&] { write(row, compute()); });
+  }
+
+  /// Where along K `partition` starts. The one past the last starts at K.
+  Value createStart(Value partition) {
+    Value k = getSize(Dim::K), tile = index(cut.tile);
+    Value count =
+        arith::MulIOp::create(b, getSize(Dim::Slice), index(cut.group));
+    Value tiles;
+    if (cut.slicing == Slicing::Cutlass) {
+      Value each =
+          arith::DivUIOp::create(b, arith::DivUIOp::create(b, k, tile), count);
+      tiles = arith::MulIOp::create(b, each, partition);
+    } else {
+      Value all = arith::CeilDivUIOp::create(b, k, tile);
+      tiles = arith::DivUIOp::create(
+          b, arith::MulIOp::create(b, all, partition), count);
+    }
+    Value isEnd =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::eq, partition, count);
+    return arith::SelectOp::create(b, isEnd, k,
+                                   arith::MulIOp::create(b, tiles, tile));
+  }
+
+  void sumPartition(Value row, Value partition) {
+    updateRow(row, [&] { return createZero(held); });
+    Value begin = createStart(partition);
+    Value end = createStart(add(partition, index(1)));
+    auto addTerm = [&] { write(row, multiplyAdd(read(row))); };
+    if (accesses[1].getContiguousDim() == Dim::N)
+      loop(Dim::K, begin, end, [&] { loop(Dim::N, addTerm); });
+    else
+      loop(Dim::N, [&] { loop(Dim::K, begin, end, addTerm); });
+  }
+
+  Value loadB() {
+    if (!has(GemmFlags::ShuffledB))
+      return load(1);
+    LinearMap shuffle = getColumnShuffle(accesses[1].getElementBits());
+    Value column = at(Dim::N);
+    Value stored = arith::AndIOp::create(b, column, index(-shuffle.getSize()));
+    for (auto [bit, base] : llvm::enumerate(shuffle.getBases())) {
+      Value shifted =
+          arith::ShRUIOp::create(b, column, index(static_cast<int64_t>(bit)));
+      Value isSet = arith::AndIOp::create(b, shifted, index(1));
+      stored = arith::XOrIOp::create(
+          b, stored, arith::MulIOp::create(b, isSet, index(base)));
+    }
+    llvm::SaveAndRestore plain(at(Dim::N), stored);
+    return load(1);
+  }
+
+  Value widen(Value factor, GemmFlags unsignedFlag) {
+    if (has(GemmFlags::TF32))
+      return createRoundToTF32(b, b.getLoc(), factor);
+    return convert(factor, held, has(unsignedFlag));
+  }
+
+  Value multiplyAdd(Value sum) {
+    Value x = widen(load(0), GemmFlags::UnsignedA);
+    Value y = widen(loadB(), GemmFlags::UnsignedB);
+    if (isa<FloatType>(held))
+      return math::FmaOp::create(b, x, y, sum);
+    Value product = arith::MulIOp::create(b, x, y);
+    return has(GemmFlags::Saturate) ? addSaturating(sum, product)
+                                    : add(sum, product);
+  }
+
+  Value addSaturating(Value sum, Value term) {
+    unsigned bits = held.getIntOrFloatBitWidth();
+    Type wide = b.getIntegerType(2 * bits);
+    auto bound = [&](const APInt &value) -> Value {
+      return arith::ConstantIntOp::create(b, wide, value.getSExtValue());
+    };
+    sum = convert(sum, wide);
+    sum = add(sum, convert(term, wide));
+    sum = arith::MaxSIOp::create(b, sum, bound(APInt::getSignedMinValue(bits)));
+    sum = arith::MinSIOp::create(b, sum, bound(APInt::getSignedMaxValue(bits)));
+    return convert(sum, held);
+  }
+
+  Region &epilogue;
+  GemmFlags flags;
+  Cut cut;
+  Type accumulator, held;
+};
+} // namespace
+
+/// Nothing if `plan` does not put the ends of the slices at fixed places.
+static std::optional<Cut> getCut(PlanAttr plan) {
+  std::optional<TileShape> block = plan ? plan.getBlock() : std::nullopt;
+  if (!block || plan.getSlicing() == Slicing::StreamK)
+    return std::nullopt;
+  return Cut{block->k, plan.getClusterSize().value_or(1),
+             plan.getSlicing().value_or(Slicing::Balanced)};
+}
+
+static LogicalResult lower(GemmOp op) {
+  std::optional<Cut> cut = getCut(op.getPlanAttr());
+  if (cut)
+    cut->group = op.getPlanAttr().getPartitions().value_or(1);
+  ProductLoops(op, op.getFlags(), cut.value_or(Cut())).build();
+  return success();
+}
+
+static LogicalResult lower(PartialGemmOp op) {
+  std::optional<Cut> cut = getCut(op.getPlanAttr());
+  if (!cut)
+    return op.emitOpError()
+           << "needs a plan with a block and a balanced or cutlass "
+              "slicing to say where its slices end; run splitk-plan first";
+  ProductLoops(op, op.getFlags(), *cut).build();
+  return success();
+}
+
+static LogicalResult lower(ReduceOp op) {
+  LoopNest nest(op);
+  ImplicitLocOpBuilder &b = nest.b;
+  Type type = op.getAccumulatorType();
+  Value initial = arith::ConstantOp::create(
+      b, op.getInitial().value_or(b.getZeroAttr(type)));
+  nest.loop({Dim::Batch, Dim::M, Dim::N}, [&] {
+    auto slices = scf::ForOp::create(b, nest.index(0), nest.getSize(Dim::Slice),
+                                     nest.index(1), initial);
+    b.setInsertionPointToStart(slices.getBody());
+    nest.at(Dim::Slice) = slices.getInductionVar();
+    Value sum = slices.getRegionIterArg(0), partial = nest.load(0);
+    scf::YieldOp::create(
+        b, op.getCombiner().empty()
+               ? nest.add(sum, nest.convert(partial, type))
+               : nest.inlineRegion(op.getCombiner(), {sum, partial}));
+    b.setInsertionPointAfter(slices);
+    nest.at(Dim::Slice) = nest.index(0);
+    nest.finish(op.getEpilogue(), slices.getResult(0));
+  });
+  return success();
+}
+
+namespace {
+struct ConvertSplitKToLoops
+    : splitk::impl::ConvertSplitKToLoopsPassBase<ConvertSplitKToLoops> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    OpPassManager bufferize(ModuleOp::getOperationName());
+    bufferize.addPass(createBufferizePass());
+    if (failed(runPipeline(bufferize, module)))
+      return signalPassFailure();
+
+    expandShorthands(module.getBodyRegion());
+    module.walk([&](Operation *op) {
+      llvm::TypeSwitch<Operation *>(op).Case<GemmOp, PartialGemmOp, ReduceOp>(
+          [&](auto product) {
+            if (failed(lower(product)))
+              return signalPassFailure();
+            product.erase();
+          });
+    });
+  }
+};
+} // namespace

@@ -1,0 +1,10 @@
+add_splitk_library(SplitKPreparation
+  Bufferize.cpp
+  Decompose.cpp
+  Utils.cpp
+  WidenSums.cpp
+
+  LINK_LIBS
+  MLIRBufferizationTransforms
+  MLIRLinalgTransforms
+  MLIRPass)
