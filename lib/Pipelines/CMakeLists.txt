@@ -16,6 +16,8 @@ add_splitk_library(SplitKPipelines
   MLIRReconcileUnrealizedCasts
   MLIRSCFToControlFlow
   MLIRTensorInferTypeOpInterfaceImpl
+  SplitKExpandMath
+  MLIRAffineDialect
   MLIRControlFlowDialect
   MLIRFuncDialect
   MLIRGPUDialect

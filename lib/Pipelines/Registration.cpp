@@ -1,6 +1,7 @@
 //===- Registration.cpp - What a tool needs to know of --------------------===//
 
 #include "UpstreamModels.h"
+#include "splitk/Conversion/ExpandMath/Passes.h"
 #include "splitk/Conversion/SplitKToLoops/Passes.h"
 #include "splitk/IR/Dialect.h"
 #include "splitk/Interfaces/ExternalModels.h"
@@ -45,6 +46,7 @@ void splitk::registerPasses() {
   PassPipelineRegistration<>("splitk-oracle",
                              "Lower linalg or splitk ops to loops for the host",
                              buildOraclePipeline);
+  registerExpandMathPasses();
   PassPipelineRegistration<>(
       "splitk-lower-to-nvgpu",
       "Lower planned splitk ops to kernels in the nvgpu dialect",

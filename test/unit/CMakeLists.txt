@@ -1,1 +1,2 @@
 add_subdirectory(Emulator)
+add_subdirectory(Conversion)

@@ -1,0 +1,39 @@
+// RUN: splitk-opt %s --splitk-expand-math --split-input-file --verify-diagnostics
+
+gpu.module @kernels {
+  func.func @no_expansion_in_f64(%x: f64) -> f64 {
+    // expected-error @+1 {{'arith.remf' op has no GPU lowering from ('f64', 'f64') to 'f64'}}
+    %y = arith.remf %x, %x : f64
+    return %y : f64
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  func.func @foreign_float(%x: f32) -> f80 {
+    // expected-error @+1 {{has no GPU lowering from ('f32') to 'f80'}}
+    %y = arith.extf %x : f32 to f80
+    return %y : f80
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  func.func @vector(%x: vector<2xf32>) -> vector<2xf32> {
+    // expected-error @+1 {{has no GPU lowering from ('vector<2xf32>')}}
+    %y = math.exp %x : vector<2xf32>
+    return %y : vector<2xf32>
+  }
+}
+
+// -----
+
+gpu.module @kernels {
+  func.func @directed_rounding(%x: f32) -> f16 {
+    // expected-error @+1 {{can only round to nearest even on a GPU, got downward}}
+    %y = arith.truncf %x downward : f32 to f16
+    return %y : f16
+  }
+}
