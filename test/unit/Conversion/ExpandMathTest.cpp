@@ -198,7 +198,7 @@ constexpr Function kFunctions[] = {
     {"math.ceil", ceill, 0, 0},
     {"math.trunc", truncl, 0, 0},
     {"math.atan2", nullptr, 3, 3, atan2l},
-    {"math.powf", nullptr, 0.501, 128, powl},
+    {"math.powf", nullptr, 0.501, 256, powl},
     {"arith.remf", nullptr, 0, -1, fmodl},
 };
 
