@@ -1,1 +1,3 @@
 add_subdirectory(splitk-opt)
+add_subdirectory(splitk-compile)
+add_subdirectory(splitk-run)

@@ -5,6 +5,7 @@ add_splitk_library(SplitKPipelines
   UpstreamModels.cpp
 
   LINK_LIBS
+  SplitKBinary
   SplitKDialect
   SplitKInterfaces
   SplitKToLoops

@@ -1,6 +1,8 @@
 //===- Registration.cpp - What a tool needs to know of --------------------===//
 
 #include "UpstreamModels.h"
+#include "splitk/Binary/Image.h"
+#include "splitk/Binary/Passes.h"
 #include "splitk/Conversion/ExpandMath/Passes.h"
 #include "splitk/Conversion/SplitKToLoops/Passes.h"
 #include "splitk/IR/Dialect.h"
@@ -38,9 +40,11 @@ void splitk::registerDialects(DialectRegistry &registry) {
   registerBufferizableOpInterfaceExternalModels(registry);
   registerInlinerExtension(registry);
   registerUpstreamModels(registry);
+  registerImageTranslations(registry);
 }
 
 void splitk::registerPasses() {
+  registerBinaryPasses();
   registerPreparationPasses();
   registerSplitKToLoopsPasses();
   PassPipelineRegistration<>("splitk-oracle",
@@ -53,5 +57,8 @@ void splitk::registerPasses() {
       buildLowerToNVGPUPipeline);
   PassPipelineRegistration<PipelineOptions>(
       "splitk-pipeline", "Compile linalg or splitk ops to a gpu.binary",
-      buildNVVMPipeline);
+      [](OpPassManager &pm, const PipelineOptions &options) {
+        buildNVVMPipeline(pm, options);
+        pm.addPass(createEmitBinaryPass());
+      });
 }

@@ -1,2 +1,1 @@
-add_splitk_executable(splitk-opt splitk-opt.cpp
-  LINK_LIBS SplitKPipelines MLIROptLib MLIRTransforms)
+add_splitk_executable(splitk-opt splitk-opt.cpp LINK_LIBS SplitKOptMain)

@@ -1,0 +1,34 @@
+//===- Oracle.h - Runs the source as plain loops on the host --------------===//
+
+#ifndef SPLITK_HARNESS_ORACLE_H
+#define SPLITK_HARNESS_ORACLE_H
+
+#include "splitk/Harness/Workload.h"
+
+namespace mlir {
+class ExecutionEngine;
+} // namespace mlir
+
+namespace mlir::splitk {
+
+class Oracle {
+public:
+  /// Compiles the public functions of `source`, or reports why it cannot.
+  static std::unique_ptr<Oracle> create(ModuleOp source);
+  ~Oracle();
+
+  /// Returns the function's results, and then each argument that it writes.
+  llvm::Expected<std::vector<rt::HostBuffer>>
+  run(const rt::FunctionInfo &function, const Workload &workload) const;
+
+private:
+  Oracle();
+
+  std::unique_ptr<ExecutionEngine> engine;
+  /// What each function is called in `engine`.
+  llvm::StringMap<std::string> symbols;
+};
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_HARNESS_ORACLE_H

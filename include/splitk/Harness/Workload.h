@@ -1,0 +1,55 @@
+//===- Workload.h - Made-up arguments for a function ----------------------===//
+
+#ifndef SPLITK_HARNESS_WORKLOAD_H
+#define SPLITK_HARNESS_WORKLOAD_H
+
+#include "splitk/Compiler/Compiler.h"
+#include "splitk/Harness/HostBuffer.h"
+#include "splitk/Runtime/Evaluation.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+#include <map>
+#include <optional>
+
+namespace mlir::splitk {
+
+enum class InputKind : uint8_t {
+  /// Integers where they make the results exact, and random values elsewhere.
+  Auto,
+  Integers,
+  Random,
+};
+
+struct WorkloadOptions {
+  uint64_t seed = 0;
+  InputKind inputs = InputKind::Auto;
+  /// The largest magnitude of an input. Zero picks one.
+  double range = 0;
+  int64_t dynamicSize = 48;
+  /// Elements added to each stride that the signature leaves open.
+  int64_t padding = 16;
+  /// By argument. These override `splitk.shape`, `splitk.strides` and
+  /// `splitk.input` attributes.
+  std::map<unsigned, SmallVector<int64_t>> shapes, strides;
+  std::map<unsigned, double> scalars;
+  /// For the arguments, results and workspace together.
+  uint64_t memoryLimit = uint64_t{8} << 30;
+};
+
+struct Workload {
+  /// `function` is the source that `info` was compiled from.
+  static llvm::Expected<Workload> create(func::FuncOp function,
+                                         const rt::FunctionInfo &info,
+                                         const WorkloadOptions &options);
+
+  /// A scalar is a buffer of rank zero.
+  std::vector<rt::HostBuffer> arguments;
+  std::vector<rt::BufferLayout> results;
+  /// What `compare` should allow between two correct runs.
+  double tolerance = 0;
+};
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_HARNESS_WORKLOAD_H

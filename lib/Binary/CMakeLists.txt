@@ -1,0 +1,14 @@
+add_splitk_library(SplitKBinary
+  EmitBinary.cpp
+  Image.cpp
+  KernelNames.cpp
+
+  LINK_LIBS
+  MLIRBuiltinToLLVMIRTranslation
+  MLIRExecutionEngineUtils
+  MLIRGPUDialect
+  MLIRGPUToLLVMIRTranslation
+  MLIRLLVMToLLVMIRTranslation
+  MLIRNVVMTarget
+  MLIRNVVMToLLVMIRTranslation
+  MLIRPass)

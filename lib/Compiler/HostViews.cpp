@@ -1,0 +1,159 @@
+//===- HostViews.cpp - A host function's memrefs as expressions -----------===//
+
+#include "HostReader.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+using rt::Expr;
+using rt::Opcode;
+
+SmallVector<Expr> HostReader::getRowMajorStrides(ArrayRef<Expr> sizes) {
+  SmallVector<Expr> strides(sizes.size(), 1);
+  for (size_t dim = sizes.size(); dim-- > 1;)
+    strides[dim - 1] = exprs.mul(strides[dim], sizes[dim]);
+  return strides;
+}
+
+Expr HostReader::getBytes(ArrayRef<Expr> sizes, const rt::ScalarType &type) {
+  Expr count = 1;
+  for (Expr size : sizes)
+    count = exprs.mul(count, size);
+  return type.bits < 8 ? exprs.create(Opcode::CeilDiv, count, 2)
+                       : exprs.mul(count, type.bits / 8);
+}
+
+/// Kernels rely on what a type says, so `view` is required to agree with it.
+void HostReader::define(Value buffer, View view) {
+  auto type = cast<MemRefType>(buffer.getType());
+  auto [strides, offset] = type.getStridesAndOffset();
+  auto fix = [&](Expr &actual, int64_t stated, Expr isMoot) {
+    if (ShapedType::isDynamic(stated) || actual == stated)
+      return;
+    std::string message;
+    llvm::raw_string_ostream(message) << "a buffer does not fit " << type;
+    require(exprs.select(isMoot, 1, exprs.eq(actual, stated)), message);
+    actual = stated;
+  };
+  fix(view.offset, offset, 0);
+  for (auto [dim, size] : llvm::enumerate(view.sizes)) {
+    fix(size, type.getDimSize(dim), 0);
+    if (view.strides[dim] != strides[dim])
+      fix(view.strides[dim], strides[dim], exprs.lt(size, 2));
+  }
+  views[buffer] = std::move(view);
+}
+
+HostReader::View HostReader::expand(memref::ExpandShapeOp op) {
+  View source = getView(op.getSrc()), view = source;
+  view.sizes = llvm::map_to_vector(
+      op.getMixedOutputShape(), [&](OpFoldResult size) { return get(size); });
+  view.strides.assign(view.sizes.size(), 1);
+  for (auto [dim, group] : llvm::enumerate(op.getReassociationIndices())) {
+    Expr stride = source.strides[dim];
+    for (int64_t axis : llvm::reverse(group)) {
+      view.strides[axis] = stride;
+      stride = exprs.mul(stride, view.sizes[axis]);
+    }
+  }
+  return view;
+}
+
+HostReader::View HostReader::collapse(memref::CollapseShapeOp op) {
+  View source = getView(op.getSrc()), view = source;
+  view.sizes.clear();
+  view.strides.clear();
+  for (const ReassociationIndices &group : op.getReassociationIndices()) {
+    // The stride is that of the last axis whose size is not 1.
+    Expr size = 1, stride = source.strides[group.back()];
+    for (int64_t axis : llvm::reverse(group)) {
+      Expr isFirst = exprs.eq(size, 1);
+      require(exprs.select(exprs.lt(size, 2), 1,
+                           exprs.select(exprs.lt(source.sizes[axis], 2), 1,
+                                        exprs.eq(source.strides[axis],
+                                                 exprs.mul(stride, size)))),
+              "axes that are collapsed into one must be contiguous");
+      // An identity layout is contiguous whatever its sizes are.
+      if (!op.getSrcType().getLayout().isIdentity())
+        stride = exprs.select(isFirst, source.strides[axis], stride);
+      size = exprs.mul(size, source.sizes[axis]);
+    }
+    view.sizes.push_back(size);
+    view.strides.push_back(stride);
+  }
+  return view;
+}
+
+bool HostReader::readViewOp(Operation *op) {
+  auto getAll = [&](ArrayRef<OpFoldResult> values) {
+    return llvm::map_to_vector(values,
+                               [&](OpFoldResult value) { return get(value); });
+  };
+  bool known = true;
+  TypeSwitch<Operation *>(op)
+      .Case<memref::CastOp, memref::MemorySpaceCastOp>([&](auto cast) {
+        define(cast.getResult(), getView(cast.getSource()));
+      })
+      .Case([&](memref::ExpandShapeOp reshape) {
+        define(reshape, expand(reshape));
+      })
+      .Case([&](memref::CollapseShapeOp reshape) {
+        define(reshape, collapse(reshape));
+      })
+      .Case([&](memref::ReinterpretCastOp cast) {
+        View view = getView(cast.getSource());
+        view.offset = get(cast.getMixedOffsets().front());
+        view.sizes = getAll(cast.getMixedSizes());
+        view.strides = getAll(cast.getMixedStrides());
+        define(cast, std::move(view));
+      })
+      .Case([&](memref::SubViewOp subview) {
+        View source = getView(subview.getSource());
+        View view{source.base, source.offset, {}, {}, source.allocations};
+        llvm::SmallBitVector dropped = subview.getDroppedDims();
+        for (auto [dim, offset, size, step] :
+             llvm::enumerate(getAll(subview.getMixedOffsets()),
+                             getAll(subview.getMixedSizes()),
+                             getAll(subview.getMixedStrides()))) {
+          Expr stride = source.strides[dim];
+          view.offset = exprs.add(view.offset, exprs.mul(offset, stride));
+          if (dropped[dim])
+            continue;
+          view.sizes.push_back(size);
+          view.strides.push_back(exprs.mul(stride, step));
+        }
+        define(subview, std::move(view));
+      })
+      .Case([&](memref::TransposeOp transpose) {
+        View view = getView(transpose.getIn());
+        AffineMap order = transpose.getPermutation();
+        view.sizes = applyPermutationMap<Expr>(order, view.sizes);
+        view.strides = applyPermutationMap<Expr>(order, view.strides);
+        define(transpose, std::move(view));
+      })
+      .Case([&](memref::DimOp dim) {
+        Expr size = 0;
+        View view = getView(dim.getSource());
+        for (auto [axis, extent] : llvm::enumerate(view.sizes))
+          size = exprs.select(
+              exprs.eq(get(dim.getIndex()), static_cast<int64_t>(axis)), extent,
+              size);
+        scalars[dim] = size;
+      })
+      .Case([&](memref::ExtractAlignedPointerAsIndexOp pointer) {
+        scalars[pointer] = getView(pointer.getSource()).base;
+      })
+      .Case([&](memref::ExtractStridedMetadataOp metadata) {
+        View view = getView(metadata.getSource());
+        views[metadata.getBaseBuffer()] = {
+            view.base, 0, {}, {}, view.allocations};
+        scalars[metadata.getOffset()] = view.offset;
+        for (auto [dim, size] : llvm::enumerate(view.sizes)) {
+          scalars[metadata.getSizes()[dim]] = size;
+          scalars[metadata.getStrides()[dim]] = view.strides[dim];
+        }
+      })
+      .Default([&](Operation *) { known = false; });
+  return known;
+}

@@ -1,0 +1,15 @@
+# These loops visit every element, so they are optimised in every build.
+add_splitk_library(SplitKHostBuffer NO_MLIR Comparison.cpp HostBuffer.cpp
+  LINK_LIBS SplitKRuntime)
+target_compile_options(SplitKHostBuffer PRIVATE -O2)
+
+add_splitk_library(SplitKHarness
+  Numerics.cpp
+  Oracle.cpp
+  Rig.cpp
+  Workload.cpp
+
+  LINK_LIBS
+  SplitKCompiler
+  SplitKHostBuffer
+  MLIRExecutionEngine)

@@ -1,0 +1,280 @@
+//===- Workload.cpp - Made-up arguments for a function --------------------===//
+
+#include "splitk/Harness/Workload.h"
+
+#include "Numerics.h"
+
+#include "splitk/Compiler/Elements.h"
+#include "splitk/Runtime/Errors.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::splitk;
+using llvm::Error;
+using llvm::Expected;
+using rt::BufferLayout;
+using rt::HostBuffer;
+using rt::makeError;
+using rt::Opcode;
+
+namespace {
+class WorkloadBuilder {
+public:
+  WorkloadBuilder(func::FuncOp function, const rt::FunctionInfo &info,
+                  const WorkloadOptions &options)
+      : function(function), info(info), options(options) {}
+
+  Expected<Workload> build();
+
+private:
+  Error chooseLayout(unsigned index);
+  void chooseOpenStrides(const rt::ArgumentInfo &argument,
+                         BufferLayout &layout);
+  SmallVector<uint64_t> getChoices(unsigned index) const;
+  Expected<HostBuffer> generate(unsigned index);
+  Error copyInput(unsigned index, Attribute input, HostBuffer &buffer);
+  Error evaluate(ArrayRef<uint64_t> scalars);
+
+  func::FuncOp function;
+  const rt::FunctionInfo &info;
+  const WorkloadOptions &options;
+  SmallVector<BufferLayout, 4> layouts;
+  Workload workload;
+  bool integers = true;
+  double range = 0;
+  /// Whether the user's own values are all small integers too.
+  bool givenIntegers = true;
+};
+} // namespace
+
+/// Stacks the open dimensions outside the others, the last one innermost.
+void WorkloadBuilder::chooseOpenStrides(const rt::ArgumentInfo &argument,
+                                        BufferLayout &layout) {
+  auto getExtent = [&](size_t dim) {
+    return rt::compute(Opcode::Mul, layout.strides[dim], layout.sizes[dim], 0);
+  };
+  int64_t extent = 0;
+  layout.strides.assign(layout.sizes.size(), 0);
+  for (auto [dim, stride] : llvm::enumerate(argument.strides))
+    if (stride.isLiteral()) {
+      layout.strides[dim] = stride.getLiteral();
+      extent = std::max(extent, getExtent(dim));
+    }
+  for (size_t dim = layout.sizes.size(); dim-- > 0;) {
+    if (argument.strides[dim].isLiteral())
+      continue;
+    int64_t padding = info.is(argument.strides[dim], Opcode::Stride) && extent
+                          ? options.padding
+                          : 0;
+    layout.strides[dim] =
+        rt::compute(Opcode::Add, extent ? extent : 1, padding, 0);
+    extent = getExtent(dim);
+  }
+}
+
+Error WorkloadBuilder::chooseLayout(unsigned index) {
+  const rt::ArgumentInfo &argument = info.arguments[index];
+  auto getGiven = [&](const auto &flags, StringRef attribute) {
+    std::optional<SmallVector<int64_t>> given;
+    if (auto found = flags.find(index); found != flags.end())
+      given = found->second;
+    else if (auto array =
+                 function.getArgAttrOfType<DenseI64ArrayAttr>(index, attribute))
+      given.emplace(array.asArrayRef());
+    return given;
+  };
+  auto sizes = getGiven(options.shapes, "splitk.shape");
+  auto strides = getGiven(options.strides, "splitk.strides");
+  auto input = function.getArgAttrOfType<ElementsAttr>(index, "splitk.input");
+  if (!sizes && input && !input.getShapedType().getShape().empty())
+    sizes.emplace(input.getShapedType().getShape());
+  for (const auto &given : {sizes, strides})
+    if (given && given->size() != argument.sizes.size())
+      return makeError("argument {0} has {1} dimensions, but {2} were given",
+                       index, argument.sizes.size(), given->size());
+
+  BufferLayout &layout = layouts.emplace_back();
+  layout.type = argument.type;
+  layout.offset = argument.offset;
+  for (rt::Expr size : argument.sizes)
+    layout.sizes.push_back(size.isLiteral() ? size.getLiteral()
+                                            : options.dynamicSize);
+  layout.sizes = sizes.value_or(layout.sizes);
+  chooseOpenStrides(argument, layout);
+  layout.strides = strides.value_or(layout.strides);
+  if (llvm::any_of(llvm::concat<int64_t>(layout.sizes, layout.strides),
+                   [](int64_t value) { return value < 0; }))
+    return makeError("argument {0} has a size or stride that is negative or "
+                     "overflows",
+                     index);
+  return Error::success();
+}
+
+static int64_t getLongestSize(const BufferLayout &layout) {
+  return layout.sizes.empty() ? 1 : *llvm::max_element(layout.sizes);
+}
+
+SmallVector<uint64_t> WorkloadBuilder::getChoices(unsigned index) const {
+  const BufferLayout &layout = layouts[index];
+  const rt::ScalarType &type = *layout.type;
+  bool isWhole = integers || !type.isFloat();
+  double most = range;
+  if (most == 0 && !type.isFloat())
+    most = type.bits < 8 ? 7 : 127;
+  else if (most == 0)
+    // A sum along the longest axis then has a deviation of about one, where
+    // activations are not flat.
+    most = std::sqrt(3.0) * std::pow(getLongestSize(layout), -0.25);
+  double least = type.kind == rt::ScalarType::Kind::Unsigned ? 0 : -most;
+
+  SmallVector<uint64_t> choices;
+  uint64_t state = options.seed;
+  for (int i = 0; i < 4096; ++i) {
+    double unit = std::ldexp(rt::nextRandom(state) >> 11, -53);
+    double value = isWhole ? std::floor(least + unit * (most - least + 1))
+                           : least + unit * (most - least);
+    // A scale of zero would hide everything else.
+    if (layout.sizes.empty() && value == 0)
+      value = 1;
+    choices.push_back(rt::encode(type, value));
+  }
+  return choices;
+}
+
+Error WorkloadBuilder::copyInput(unsigned index, Attribute input,
+                                 HostBuffer &buffer) {
+  const BufferLayout &layout = buffer.getLayout();
+  if (isa<FloatAttr, IntegerAttr>(input))
+    input = DenseElementsAttr::get(
+        RankedTensorType::get({}, cast<TypedAttr>(input).getType()), input);
+  auto dense = dyn_cast<DenseIntOrFPElementsAttr>(input);
+  if (!dense || getScalarType(dense.getElementType()) != layout.type ||
+      (!dense.isSplat() &&
+       dense.getType().getShape() != ArrayRef(layout.sizes)))
+    return makeError("the splitk.input of argument {0} must be one {1}, or "
+                     "dense elements of its shape",
+                     index, layout.type->name);
+  auto getBits = [&](int64_t ordinal) {
+    APInt value = layout.type->isFloat()
+                      ? dense.getValues<APFloat>()[ordinal].bitcastToAPInt()
+                      : dense.getValues<APInt>()[ordinal];
+    double real = rt::decode(*layout.type, value.getZExtValue());
+    givenIntegers &= layout.sizes.empty() ||
+                     (real == std::trunc(real) && std::abs(real) <= range);
+    return value.getZExtValue();
+  };
+  int64_t next = 0;
+  if (dense.isSplat())
+    buffer.fillRandomly(getBits(0), options.seed);
+  else
+    layout.forEachPosition(
+        [&](int64_t position) { buffer.store(position, getBits(next++)); });
+  return Error::success();
+}
+
+Expected<HostBuffer> WorkloadBuilder::generate(unsigned index) {
+  const rt::ScalarType &type = *layouts[index].type;
+  bool isScalar = !info.arguments[index].isBuffer;
+  Expected<HostBuffer> buffer = HostBuffer::create(layouts[index]);
+  if (!buffer)
+    return buffer;
+  Attribute input = function.getArgAttr(index, "splitk.input");
+  if (auto given = options.scalars.find(index);
+      given != options.scalars.end()) {
+    if (!isScalar)
+      return makeError("argument {0} is not a scalar", index);
+    buffer->store(0, rt::encode(type, given->second));
+  } else if (input) {
+    if (Error error = copyInput(index, input, *buffer))
+      return error;
+  } else if (isScalar && type.name == "index") {
+    buffer->store(0, options.dynamicSize);
+  } else {
+    uint64_t seed = options.seed;
+    buffer->fillRandomly(getChoices(index),
+                         rt::nextRandom(seed) + index * 0x1234567);
+  }
+  return buffer;
+}
+
+/// Finds the results' shapes, and refuses a workload that is too large.
+Error WorkloadBuilder::evaluate(ArrayRef<uint64_t> scalars) {
+  SmallVector<rt::Argument> arguments;
+  for (auto [layout, argument, scalar] :
+       llvm::zip_equal(layouts, info.arguments, scalars))
+    arguments.push_back({argument.isBuffer ? layout.getOffsetBytes() : scalar,
+                         layout.sizes, layout.strides});
+  rt::Evaluation evaluation(info);
+  if (Error error = evaluation.evaluate(arguments))
+    return error;
+  for (const rt::ResultInfo &result : info.results)
+    workload.results.push_back(
+        BufferLayout::getRowMajor(*result.type, evaluation.get(result.sizes)));
+
+  uint64_t bytes = evaluation.getWorkspaceSize().getTotal();
+  for (const BufferLayout &layout :
+       llvm::concat<const BufferLayout>(layouts, workload.results))
+    // An axis of stride zero takes no memory, but it does take time.
+    bytes = llvm::SaturatingAdd(
+        bytes, std::max(layout.getBytes(), layout.getNumElements() / 2));
+  if (bytes > options.memoryLimit)
+    return makeError("the buffers take {0} MiB, but the limit is {1} MiB; "
+                     "raise it with --memory-limit",
+                     llvm::divideCeil(bytes, 1 << 20),
+                     options.memoryLimit >> 20);
+  return Error::success();
+}
+
+Expected<Workload> WorkloadBuilder::build() {
+  unsigned count = info.arguments.size();
+  for (unsigned index :
+       llvm::concat<const unsigned>(llvm::make_first_range(options.shapes),
+                                    llvm::make_first_range(options.strides),
+                                    llvm::make_first_range(options.scalars)))
+    if (index >= count)
+      return makeError("there is no argument {0}", index);
+  int64_t depth = 1;
+  for (unsigned index = 0; index < count; ++index) {
+    if (Error error = chooseLayout(index))
+      return error;
+    depth = std::max(depth, getLongestSize(layouts.back()));
+  }
+
+  Numerics numerics(function, depth);
+  double smallRange = options.range                   ? options.range
+                      : numerics.isExactOnIntegers(2) ? 2
+                                                      : 1;
+  bool exact = numerics.isExactOnIntegers(smallRange);
+  integers = options.inputs == InputKind::Integers ||
+             (options.inputs == InputKind::Auto && exact);
+  range = integers ? smallRange : options.range;
+
+  // Sizes may depend on scalars, and no buffer is made before the sizes pass.
+  SmallVector<uint64_t> scalars(count);
+  workload.arguments.resize(count);
+  for (bool buffers : {false, true}) {
+    for (unsigned index = 0; index < count; ++index) {
+      if (info.arguments[index].isBuffer != buffers)
+        continue;
+      if (Error error = generate(index).moveInto(workload.arguments[index]))
+        return error;
+      if (!buffers)
+        scalars[index] = workload.arguments[index].load(0);
+    }
+    if (!buffers)
+      if (Error error = evaluate(scalars))
+        return error;
+  }
+  if (!numerics.isAlwaysExact() && !(integers && exact && givenIntegers))
+    workload.tolerance = numerics.getTolerance();
+  return std::move(workload);
+}
+
+Expected<Workload> Workload::create(func::FuncOp function,
+                                    const rt::FunctionInfo &info,
+                                    const WorkloadOptions &options) {
+  return WorkloadBuilder(function, info, options).build();
+}

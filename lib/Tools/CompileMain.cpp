@@ -1,0 +1,94 @@
+//===- CompileMain.cpp - splitk-compile -----------------------------------===//
+
+#include "CommandLine.h"
+
+#include "splitk/Compiler/Source.h"
+#include "splitk/Runtime/CudaDevice.h"
+#include "splitk/Tools/Tools.h"
+
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+namespace {
+enum class Output : uint8_t { Ptx, Cubin, Bitcode, Manifest, C };
+
+struct Flags : CompileFlags {
+  cl::opt<Output> emit{
+      "emit", cl::desc("What to write"), cl::cat(category),
+      cl::values(
+          clEnumValN(Output::Ptx, "ptx", "PTX (the default)"),
+          clEnumValN(Output::Cubin, "cubin", "a cubin, by the ptxas on PATH"),
+          clEnumValN(Output::Bitcode, "bitcode", "what the emulator loads"),
+          clEnumValN(Output::Manifest, "manifest", "how to launch, as JSON"),
+          clEnumValN(Output::C, "c", "a header with kernels and launchers"))};
+  cl::opt<std::string> output{"o", cl::desc("Where to write it"),
+                              cl::value_desc("file"), cl::init("-"),
+                              cl::cat(category)};
+};
+} // namespace
+
+static std::string getDefaultChip(const Flags &flags) {
+  std::unique_ptr<rt::CudaDevice> gpu;
+  if (!flags.chip.getNumOccurrences())
+    llvm::consumeError(rt::CudaDevice::open().moveInto(gpu));
+  return gpu ? gpu->getChip() : CompileOptions().chip;
+}
+
+static std::string render(const rt::CompiledModule &module,
+                          const Flags &flags) {
+  if (flags.emit == Output::Manifest)
+    return module.manifest.toJson();
+  return module.image;
+}
+
+/// Replaces a regular file in one step, so that it is never half written.
+static llvm::Error write(StringRef path, StringRef contents) {
+  bool isDeviceOrPipe = false;
+  if (path != "-" && !llvm::sys::fs::is_other(path, isDeviceOrPipe) &&
+      isDeviceOrPipe) {
+    if (std::error_code code = llvm::sys::writeFileWithEncoding(path, contents))
+      return llvm::createFileError(path, code);
+    return llvm::Error::success();
+  }
+  return llvm::writeToOutput(path, [&](raw_ostream &os) {
+    os << contents;
+    return llvm::Error::success();
+  });
+}
+
+int mlir::splitk::compileMain(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  Flags flags;
+  flags.parse(argc, argv, "Compiles matrix products to split-K GPU kernels\n");
+  std::unique_ptr<llvm::MemoryBuffer> input = flags.readInput();
+  if (!input)
+    return 1;
+
+  CompileOptions options = flags.getOptions(getDefaultChip(flags));
+  if (flags.emit == Output::Cubin)
+    options.imageKind = rt::ImageKind::Cubin;
+  if (flags.emit == Output::Bitcode)
+    options.imageKind = rt::ImageKind::Emulator;
+  Source source(input->getBuffer(), input->getBufferIdentifier());
+  std::string explanation;
+  FailureOr<rt::CompiledModule> module = failure();
+  if (source.getModule())
+    module = compile(source.getModule(), options,
+                     flags.explain ? &explanation : nullptr);
+  llvm::errs() << source.takeDiagnostics();
+  if (failed(module))
+    return 1;
+
+  bool writes = !flags.explain || flags.emit.getNumOccurrences() ||
+                flags.output.getNumOccurrences();
+  (writes && flags.output == "-" ? llvm::errs() : llvm::outs()) << explanation;
+  if (writes)
+    if (llvm::Error error = write(flags.output, render(*module, flags)))
+      return reportError("cannot write " + llvm::toString(std::move(error)));
+  return 0;
+}

@@ -1,0 +1,253 @@
+//===- RunMain.cpp - splitk-run -------------------------------------------===//
+
+#include "CommandLine.h"
+#include "RunCase.h"
+
+#include "splitk/Emulator/Emulator.h"
+#include "splitk/Harness/Lookahead.h"
+#include "splitk/Runtime/Errors.h"
+#include "splitk/Tools/Tools.h"
+
+#include "mlir/Bytecode/BytecodeReader.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Threading.h"
+
+#include <cmath>
+
+using namespace mlir;
+using namespace mlir::splitk;
+using llvm::Error;
+using llvm::Expected;
+using rt::makeError;
+
+namespace {
+enum class DeviceKind : uint8_t { Auto, Gpu, Emulator };
+
+struct Flags : CompileFlags {
+  template <typename T>
+  cl::opt<T> flag(StringRef name, StringRef help, T initial = {}) {
+    return cl::opt<T>(name, cl::desc(help), cl::init(initial),
+                      cl::cat(category));
+  }
+  cl::list<std::string> perArgument(StringRef name, StringRef help,
+                                    StringRef form) {
+    return cl::list<std::string>(name, cl::desc(help), cl::value_desc(form),
+                                 cl::cat(category));
+  }
+
+  const WorkloadOptions defaults;
+  cl::opt<DeviceKind> device{
+      "device", cl::desc("Where to run"), cl::cat(category),
+      cl::values(clEnumValN(DeviceKind::Auto, "auto",
+                            "the GPU if there is one (the default)"),
+                 clEnumValN(DeviceKind::Gpu, "gpu", "the first visible GPU"),
+                 clEnumValN(DeviceKind::Emulator, "emulator", "this CPU"))};
+  cl::opt<InputKind> inputs{
+      "inputs", cl::desc("What the arguments hold"), cl::cat(category),
+      cl::values(clEnumValN(InputKind::Auto, "auto",
+                            "integers if results are then exact (the default)"),
+                 clEnumValN(InputKind::Integers, "integers", "small integers"),
+                 clEnumValN(InputKind::Random, "random", "fractions"))};
+  cl::opt<bool> check = flag<bool>("check", "Compare with the oracle");
+  cl::opt<bool> benchmark = flag<bool>("benchmark", "Time it on a GPU");
+  cl::opt<bool> print = flag<bool>("print", "Print the outputs");
+  cl::opt<std::string> function =
+      flag<std::string>("function", "Run only this function");
+  cl::opt<bool> split =
+      flag<bool>("split-input-file", "Run each part between '// -----' lines");
+  cl::opt<unsigned> jobs = flag<unsigned>(
+      "jobs", "Threads that compile ahead (default: the cores, less one)");
+  cl::opt<bool> ptxas = flag<bool>(
+      "ptxas", "Assemble with the ptxas on PATH rather than in the driver");
+  cl::opt<uint64_t> seed =
+      flag<uint64_t>("seed", "Chooses the inputs and the emulator's order");
+  cl::opt<double> range =
+      flag<double>("range", "The inputs' largest magnitude");
+  cl::opt<double> tolerance =
+      flag<double>("tolerance", "The relative error to allow; 0 is none");
+  cl::opt<unsigned> repeat =
+      flag<unsigned>("repeat", "Run this often and require the same bits", 1);
+  cl::opt<int64_t> dynamicSize = flag(
+      "dynamic-size", "The value of each dynamic size", defaults.dynamicSize);
+  cl::opt<int64_t> padding = flag(
+      "padding", "Elements to add to each dynamic stride", defaults.padding);
+  cl::opt<unsigned> memoryLimit = flag<unsigned>(
+      "memory-limit", "Refuse buffers of more MiB", defaults.memoryLimit >> 20);
+  cl::list<std::string> shapes =
+      perArgument("shape", "Sizes of an argument", "ARG=AxB");
+  cl::list<std::string> strides =
+      perArgument("strides", "Strides of an argument", "ARG=AxB");
+  cl::list<std::string> scalars =
+      perArgument("scalar", "The value of an argument", "ARG=VALUE");
+};
+
+/// A part of the input.
+struct Case {
+  StringRef text;
+  size_t linesBefore;
+};
+} // namespace
+
+static bool parseValue(StringRef text, double &value) {
+  return llvm::to_float(text, value);
+}
+
+static bool parseValue(StringRef text, SmallVector<int64_t> &values) {
+  return llvm::all_of(llvm::split(text, 'x'), [&](StringRef number) {
+    return llvm::to_integer(number, values.emplace_back(), 10);
+  });
+}
+
+template <typename T>
+static Error parsePerArgument(const cl::list<std::string> &flag,
+                              std::map<unsigned, T> &values) {
+  for (StringRef text : flag) {
+    auto [left, right] = text.split('=');
+    unsigned index = 0;
+    T value{};
+    if (!llvm::to_integer(left, index, 10) || !parseValue(right, value))
+      return makeError("--{0} takes {1}, but got '{2}'", flag.ArgStr,
+                       flag.ValueStr, text);
+    values[index] = value;
+  }
+  return Error::success();
+}
+
+static Expected<RunSettings> getSettings(const Flags &flags) {
+  for (const cl::opt<double> *flag : {&flags.range, &flags.tolerance})
+    if (*flag < 0 || !std::isfinite(*flag))
+      return makeError("--{0} must be finite and not negative", flag->ArgStr);
+  if (flags.repeat == 0)
+    return makeError("--repeat must be at least 1");
+  if (flags.dynamicSize < 0 || flags.padding < 0)
+    return makeError("--dynamic-size and --padding must not be negative");
+  if (flags.jobs > 256)
+    return makeError("--jobs must be at most 256");
+
+  RunSettings settings;
+  settings.function = flags.function;
+  if (flags.tolerance.getNumOccurrences())
+    settings.tolerance = flags.tolerance;
+  settings.runs = flags.repeat;
+  settings.explain = flags.explain;
+  settings.check = flags.check;
+  settings.print = flags.print;
+  settings.benchmark = flags.benchmark;
+  WorkloadOptions &workload = settings.workload;
+  workload.seed = flags.seed;
+  workload.inputs = flags.inputs;
+  workload.range = flags.range;
+  workload.dynamicSize = flags.dynamicSize;
+  workload.padding = flags.padding;
+  workload.memoryLimit = uint64_t{flags.memoryLimit} << 20;
+  if (Error error = parsePerArgument(flags.shapes, workload.shapes))
+    return error;
+  if (Error error = parsePerArgument(flags.strides, workload.strides))
+    return error;
+  if (Error error = parsePerArgument(flags.scalars, workload.scalars))
+    return error;
+  return settings;
+}
+
+/// Opens the device, points `settings` at it and says which it is.
+static Expected<std::unique_ptr<rt::Device>> openDevice(const Flags &flags,
+                                                        RunSettings &settings) {
+  std::unique_ptr<rt::Device> device;
+  std::string whyNoGpu;
+  if (flags.device != DeviceKind::Emulator) {
+    Expected<std::unique_ptr<rt::CudaDevice>> gpu = rt::CudaDevice::open();
+    if (gpu) {
+      settings.gpu = gpu->get();
+      device = std::move(*gpu);
+    } else if (flags.device == DeviceKind::Gpu) {
+      return gpu.takeError();
+    } else {
+      whyNoGpu = llvm::toString(gpu.takeError());
+    }
+  }
+  if (settings.gpu) {
+    settings.compile = flags.getOptions(settings.gpu->getChip());
+    if (flags.ptxas)
+      settings.compile.imageKind = rt::ImageKind::Cubin;
+  } else {
+    device = rt::Emulator::create({.seed = flags.seed});
+    settings.compile = flags.getOptions(CompileOptions().chip);
+    settings.compile.imageKind = rt::ImageKind::Emulator;
+  }
+  settings.device = device.get();
+  llvm::outs() << "device: " << device->getName() << " ("
+               << settings.compile.chip << ")\n";
+  if (settings.benchmark && !settings.gpu) {
+    llvm::outs() << "benchmark skipped: only a GPU can be timed"
+                 << (whyNoGpu.empty() ? "" : ", and " + whyNoGpu) << "\n";
+    settings.benchmark = false;
+  }
+  llvm::outs().flush();
+  return device;
+}
+
+static SmallVector<Case> getCases(const llvm::MemoryBuffer &input, bool split) {
+  if (!split || isBytecode(input))
+    return {{input.getBuffer(), 0}};
+  SmallVector<Case> cases;
+  size_t lines = 0;
+  for (StringRef text : llvm::split(input.getBuffer(), "// -----")) {
+    // What is left of the marker's line is a comment.
+    if (!cases.empty())
+      text = text.substr(text.find('\n'));
+    cases.push_back({text, lines});
+    lines += text.count('\n');
+  }
+  // A file of cases often starts with a comment, or ends with a marker.
+  auto isBlank = [](const Case &part) {
+    return llvm::all_of(llvm::split(part.text, '\n'), [](StringRef line) {
+      return line.trim().empty() || line.ltrim().starts_with("//");
+    });
+  };
+  if (!llvm::all_of(cases, isBlank))
+    llvm::erase_if(cases, isBlank);
+  return cases;
+}
+
+int mlir::splitk::runMain(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  Flags flags;
+  flags.parse(argc, argv,
+              "Compiles functions and runs them on seeded inputs\n");
+  Expected<RunSettings> settings = getSettings(flags);
+  if (!settings)
+    return reportError(llvm::toString(settings.takeError()));
+  std::unique_ptr<llvm::MemoryBuffer> input = flags.readInput();
+  if (!input)
+    return 1;
+  Expected<std::unique_ptr<rt::Device>> device = openDevice(flags, *settings);
+  if (!device)
+    return reportError(llvm::toString(device.takeError()));
+
+  StringRef name = input->getBufferIdentifier();
+  SmallVector<Case> cases = getCases(*input, flags.split);
+  unsigned jobs = flags.jobs
+                      ? flags.jobs
+                      : llvm::hardware_concurrency().compute_thread_count() - 1;
+  size_t passed = 0;
+  rt::lookAhead(
+      cases.size(), jobs,
+      [&](size_t index) {
+        // Blank lines keep the diagnostics' line numbers true.
+        std::string text(cases[index].linesBefore, '\n');
+        return std::make_unique<RunCase>(text += cases[index].text, name,
+                                         *settings);
+      },
+      [&](size_t, std::unique_ptr<RunCase> prepared) {
+        passed += succeeded(prepared->run());
+        // After a fault, a GPU fails everything until the process ends.
+        Error fault = settings->gpu ? settings->gpu->synchronize(nullptr)
+                                    : Error::success();
+        return !llvm::errorToBool(std::move(fault));
+      });
+  if (flags.split)
+    llvm::outs() << passed << " of " << cases.size() << " cases passed\n";
+  llvm::outs().flush();
+  return passed == cases.size() ? 0 : 1;
+}
