@@ -1,0 +1,1 @@
+"""Times splitk beside its peers. Run `python3 -m benchmarks --help`."""

@@ -1,0 +1,140 @@
+"""The sets of products that the benchmark times."""
+
+import random
+from dataclasses import dataclass, replace
+
+from . import sources
+from .formats import Format, Layout, Shape
+
+BF16 = Format("bf16", "f32", "bf16")
+
+_BIAS_GELU = """\
+%half = arith.constant 0.5 : f32
+%one = arith.constant 1.0 : f32
+%root_half = arith.constant 0.70710678 : f32
+%wide = arith.extf %bias : bf16 to f32
+%x = arith.addf %sum, %wide : f32
+%scaled = arith.mulf %x, %root_half : f32
+%erf = math.erf %scaled : f32
+%twice = arith.addf %erf, %one : f32
+%share = arith.mulf %twice, %half : f32
+%y = arith.mulf %x, %share : f32
+"""
+
+
+@dataclass(frozen=True)
+class Problem:
+    name: str
+    size: Shape
+    format: Format = BF16
+    bias_gelu: bool = False
+    dynamic_m: bool = False
+
+    @property
+    def is_bare(self) -> bool:
+        """Otherwise only splitk runs it, and its name is "BARE+FEATURE"."""
+        return not (self.bias_gelu or self.dynamic_m)
+
+    @property
+    def scale(self) -> float:
+        """Keeps most integer results unclamped. A power of two, so it is exact."""
+        if not self.format.is_interleaved:
+            return 1.0
+        return 2.0 ** -(7 + self.size.k.bit_length() // 2)
+
+    @property
+    def source(self) -> str:
+        form, inputs, steps, value = self.format, [], "", "%y"
+        if self.bias_gelu:
+            bias = f"memref<{self.size.n}x{form.output}>"
+            inputs, steps = (
+                [sources.Operand("bias", bias, form.output, "n")],
+                _BIAS_GELU,
+            )
+        elif form.is_interleaved:
+            steps = (
+                f"%scale = arith.constant {self.scale:.9e} : f32\n"
+                "%wide = arith.sitofp %sum : i32 to f32\n"
+                "%y = arith.mulf %wide, %scale : f32\n"
+            )
+        else:
+            value = "%sum"
+        epilogue = steps + sources.convert(value, form.compute, form.output)
+        dynamic = "m" if self.dynamic_m else ""
+        return sources.gemm(form, self.size, dynamic, inputs, epilogue)
+
+
+def sized(size: str, form: Format = BF16, prefix: str = "") -> Problem:
+    return Problem(prefix + size, Shape.parse(size), form)
+
+
+_MODELS = {
+    "decode-8b-o-m1": "1x4096x4096",
+    "decode-8b-o-m16": "16x4096x4096",
+    "decode-8b-down-m1": "1x4096x14336",
+    "decode-8b-down-m16": "16x4096x14336",
+    "decode-8b-down-m64": "64x4096x14336",
+    "decode-70b-tp8-qkv-m8": "8x1280x8192",
+    "decode-70b-tp8-qkv-m32": "32x1280x8192",
+    "decode-dsv3-qkva-m16": "16x2112x7168",
+    "decode-dsv3-qkva-m128": "128x2112x7168",
+    "router-dsv3-m1": "1x256x7168",
+    "router-dsv3-m16": "16x256x7168",
+    "router-dsv3-m128": "128x256x7168",
+    "lora-r16-m32": "32x16x4096",
+    "lora-r64-m256": "256x64x14336",
+    "deep-32-32k": "32x32x32768",
+    "deep-64-16k": "64x64x16384",
+    "deep-64-256k": "64x64x262144",
+    "deep-128-4k": "128x128x4096",
+    "deep-128-64k": "128x128x65536",
+    "deep-256-32k": "256x256x32768",
+    "wgrad-768-16k": "768x768x16384",
+    "deepbench-512x8": "8x512x500000",
+}
+
+
+def _features() -> list[Problem]:
+    bare = [sized(f"{m}x4096x4096") for m in (1, 16, 64)]
+    return [
+        *bare,
+        *(replace(p, name=f"{p.name}+dynamic-m", dynamic_m=True) for p in bare),
+        replace(bare[1], name=f"{bare[1].name}+bias-gelu", bias_gelu=True),
+    ]
+
+
+def _random(seed: int) -> list[Problem]:
+    """Log-uniform sizes, with at most a million outputs and 256 MB of input."""
+    draw = random.Random(seed).uniform
+    sizes: dict[Shape, None] = {}
+    while len(sizes) < 20:
+        m = round(2 ** draw(0, 9))
+        n, k = 16 * round(2 ** draw(0, 9)), 64 * round(2 ** draw(5, 11))
+        if m * n <= 2**20 and (m + n) * k <= 2**27:
+            sizes[Shape(m, n, k)] = None
+    return [sized(str(size)) for size in sizes]
+
+
+def problem_sets(seed: int = 0) -> dict[str, list[Problem]]:
+    int8 = Format.interleaved("i8")
+    int8_sizes = "64x64x65536 128x128x16384 32x4096x4096 256x256x8192 1024x1024x1024"
+    return {
+        "main": [Problem(name, Shape.parse(size)) for name, size in _MODELS.items()],
+        "extra": [
+            *map(sized, ["4x2112x7168", "1x16x4096", "16x8192x3696", "16x28672x4096"]),
+            sized("64x64x177147", replace(BF16, b=Layout.ROW), "row-row-"),
+            sized(
+                "288x288x73728",
+                replace(BF16, a=Layout.COLUMN, b=Layout.ROW),
+                "col-row-",
+            ),
+            sized("16x4096x14336", replace(BF16, input="f8E4M3FN"), "fp8-"),
+            sized("5120x4096x4096"),
+        ],
+        "types": [
+            *(sized(size, int8, "i8-") for size in int8_sizes.split()),
+            *(sized("64x64x65536", Format(t, t, t), f"{t}-") for t in ("f32", "f64")),
+        ],
+        "features": _features(),
+        "random": _random(seed),
+    }

@@ -1,0 +1,193 @@
+"""Times splitk and its peers on one GPU, and writes a CSV."""
+
+import argparse
+import csv
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+from . import cutlass, libraries, nvcc, report, splitk_api
+from .problems import Problem, problem_sets, sized
+from .splitk_api import Compiled, Image, Options
+from .worker import Failure, Worker, starmap
+
+
+class Job(NamedTuple):
+    set: str
+    problem: Problem
+    peer: str
+    # For splitk's columns only.
+    options: Options | None = None
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python3 -m benchmarks", description=__doc__)
+    add = parser.add_argument
+    peers = ["splitk", *libraries.PEERS]
+    add("-o", "--output", type=Path, default=Path("build/benchmark.csv"))
+    add("--sets", nargs="*", choices=list(problem_sets()), default=["main"])
+    add("--only", nargs="+", default=["*"], metavar="GLOB", help="names to keep")
+    add(
+        "--sizes",
+        nargs="+",
+        type=sized,
+        default=[],
+        metavar="MxNxK",
+        help="more bf16 problems",
+    )
+    add("--seed", type=int, default=0, help="of the random set")
+    add("--peers", nargs="*", choices=peers, default=peers)
+    add("--tuning-file", default="", help="adds the column splitk-tuned")
+    add("--tune", action="store_true", help="fill the tuning file first")
+    add("--batch-invariant", action="store_true", help="adds splitk-invariant")
+    add("--pin", nargs=2, action="append", default=[], metavar=("NAME", "FIELDS"),
+        help="adds splitk-NAME, with these fields of the plan pinned")  # fmt: skip
+    add(
+        "--plans",
+        type=Path,
+        help='a file of lines "GLOB FIELDS", each timed as splitk-LINE',
+    )
+    add("--jobs", type=int, default=os.cpu_count(), help="compilers to run at once")
+    add("--timeout", type=float, default=60, help="seconds for one measurement")
+    add("--deadline", type=float, default=float("inf"), help="seconds for all of them")
+    add("--build-for", metavar="CHIP", help="only compile, which needs no GPU")
+    arguments = parser.parse_args()
+    if arguments.tune and not arguments.tuning_file:
+        parser.error("--tune needs --tuning-file")
+    return arguments
+
+
+def _list_jobs(arguments: argparse.Namespace, chip: str) -> Iterator[Job]:
+    # Cubins are assembled in parallel, whereas the driver takes PTX one by one.
+    default = Options(chip, Image.CUBIN)
+    columns = [("splitk", "*", default)] if "splitk" in arguments.peers else []
+    if arguments.tuning_file:
+        tuned = replace(default, tuning_file=arguments.tuning_file)
+        columns.append(("splitk-tuned", "*", tuned))
+    if arguments.batch_invariant:
+        columns.append(
+            ("splitk-invariant", "*", replace(default, batch_invariant=True))
+        )
+    for name, fields in arguments.pin:
+        columns.append((f"splitk-{name}", "*", replace(default, plan=fields)))
+    lines = arguments.plans.read_text().splitlines() if arguments.plans else []
+    for number, line in enumerate(lines, 1):
+        glob, _, fields = line.strip().partition(" ")
+        columns.append((f"splitk-{number}", glob, replace(default, plan=fields)))
+
+    sets = {**problem_sets(arguments.seed), "given": arguments.sizes}
+    for name in [*arguments.sets, "given"]:
+        for problem in sets[name]:
+            if not any(fnmatch(problem.name, glob) for glob in arguments.only):
+                continue
+            for peer in libraries.PEERS:
+                if peer in arguments.peers and libraries.applies(peer, problem):
+                    yield Job(name, problem, peer)
+            for column, glob, options in columns:
+                if fnmatch(problem.name, glob):
+                    yield Job(name, problem, column, options)
+
+
+# These two run in the worker, so that only it imports PyTorch and holds the GPU.
+def _measure(chip: str, job: Job, serialized: bytes) -> tuple[float, float, str]:
+    from .peers import measure
+
+    return measure(chip, job.problem, job.peer, serialized)
+
+
+def _tune(problem: Problem, options: Options) -> None:
+    splitk_api.open_device(False).tune(problem.source, options)
+
+
+def _compile(
+    jobs: list[Job], chip: str, processes: int
+) -> dict[Job, Compiled | Failure]:
+    needed = (lib for job in jobs for lib in libraries.needed_by(job.peer, job.problem))
+    nvcc.build_missing(needed, chip, cutlass.INCLUDE, processes)
+    ours = [job for job in jobs if job.options]
+    calls = [(job.problem.source, job.options) for job in ours]
+    modules = starmap(splitk_api.compile_source, calls, processes, timeout=120)
+    return dict(zip(ours, modules, strict=True))
+
+
+def _run(
+    worker: Worker,
+    job: Job,
+    module: Compiled | Failure | None,
+    chip: str,
+    timeout: float,
+) -> dict[str, str]:
+    if isinstance(module, Failure):
+        return {"error": module.reason}
+    plan = re.search(r"#splitk\.plan<(.*?)>", module.explanation) if module else None
+    pinned = plan[1] if plan else ""
+    serialized = module.serialized if module else b""
+    result = worker.call(timeout, _measure, chip, job, serialized)
+    if isinstance(result, Failure):
+        return {"config": pinned, "error": result.reason}
+    back_to_back, mixed, config = result
+    return {
+        "back_to_back_us": f"{back_to_back:.3f}",
+        "mixed_us": f"{mixed:.3f}",
+        "config": config or pinned,
+    }
+
+
+def _build_only(arguments: argparse.Namespace) -> int:
+    chip = arguments.build_for
+    modules = _compile(list(_list_jobs(arguments, chip)), chip, arguments.jobs)
+    failed = {job: m for job, m in modules.items() if isinstance(m, Failure)}
+    for job, failure in failed.items():
+        print(f"{job.problem.name} {job.peer}: {failure.reason}", file=sys.stderr)
+    return int(bool(failed))
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    if arguments.build_for:
+        return _build_only(arguments)
+    deadline = time.monotonic() + arguments.deadline
+    worker = Worker()
+    device = worker.call(arguments.timeout, splitk_api.describe_device, False)
+    if isinstance(device, Failure):
+        sys.exit(f"error: {device.reason}")
+    gpu, chip = device
+
+    jobs = list(_list_jobs(arguments, chip))
+    for job in jobs:
+        if (
+            arguments.tune
+            and job.peer == "splitk-tuned"
+            and time.monotonic() < deadline
+        ):
+            if failure := worker.call(
+                5 * arguments.timeout, _tune, job.problem, job.options
+            ):
+                print(f"tuning {job.problem.name}: {failure.reason}", file=sys.stderr)
+    modules = _compile(jobs, chip, arguments.jobs)
+
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    failures = 0
+    with arguments.output.open("w", newline="") as file:
+        writer = csv.DictWriter(file, report.COLUMNS, lineterminator="\n")
+        writer.writeheader()
+        for job in jobs:
+            row = {"error": "past the deadline"}
+            if time.monotonic() < deadline:
+                row = _run(worker, job, modules.get(job), chip, arguments.timeout)
+            problem = job.problem
+            row |= {"gpu": gpu, "set": job.set, "name": problem.name, "peer": job.peer}
+            writer.writerow({**row, **problem.size._asdict(), "format": problem.format})
+            file.flush()
+            failures += "error" in row
+            outcome = row.get("back_to_back_us") or row["error"].partition("\n")[0]
+            print(f"{problem.name:28} {job.peer:18} {outcome}", flush=True)
+    worker.stop()
+    print(report.summarize(report.read(arguments.output)))
+    return int(failures > 0)
