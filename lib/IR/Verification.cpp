@@ -25,7 +25,7 @@ SmallVector<OperandRole> splitk::getEpilogueRoles(size_t inputs) {
   return roles;
 }
 
-static bool isStorable(Type type) {
+bool splitk::isStorable(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1, 4, 8, 16, 32, 64},
                               type.getIntOrFloatBitWidth());

@@ -7,6 +7,7 @@ add_splitk_library(SplitKPipelines
   LINK_LIBS
   SplitKBinary
   SplitKDialect
+  SplitKFromLinalg
   SplitKInterfaces
   SplitKToLoops
   MLIRAffineToStandard

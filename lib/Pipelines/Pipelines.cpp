@@ -2,12 +2,15 @@
 
 #include "splitk/Pipelines/Pipelines.h"
 
+#include "splitk/Conversion/LinalgToSplitK/Passes.h"
 #include "splitk/Preparation/Passes.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
 
 void splitk::buildFrontEndPipeline(OpPassManager &pm) {
+  pm.addPass(createDecomposePass());
+  pm.addPass(createConvertLinalgToSplitKPass());
   pm.addPass(createBufferizePass());
 }
 

@@ -17,6 +17,9 @@
 
 namespace mlir::splitk {
 
+/// Whether an operand's elements may be of `type`.
+bool isStorable(Type type);
+
 /// Whether `op` may stand in an epilogue.
 bool isEpilogueOp(Operation *op);
 

@@ -1,0 +1,30 @@
+//===- Passes.td - Linalg contractions to splitk.gemm ---------------------===//
+
+#ifndef SPLITK_CONVERSION_LINALGTOSPLITK_PASSES_TD
+#define SPLITK_CONVERSION_LINALGTOSPLITK_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
+  let summary = "Rewrites contractions, with their neighbours, as splitk.gemm";
+  let description = [{
+    A linalg op is a contraction if its maps only pick loops and its body adds
+    the product of two inputs to its output, whatever the op's name. Inputs may
+    be widened first, and integers may have a zero point.
+
+    On tensors, the transposes, broadcasts, reshapes, slices and widening casts
+    that lead to a factor fold into its map, and a batch that one factor lacks
+    joins the other's rows or columns. The elementwise ops that follow the sum
+    become the epilogue, along with those that compute their other operands. On
+    memrefs, a fill just before the contraction is folded.
+
+    Sums are reassociated and held in at least f32. Every other rounding stays.
+    A product that cannot be converted is left as it is, with a remark.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::splitk::SplitKDialect",
+  ];
+}
+
+#endif // SPLITK_CONVERSION_LINALGTOSPLITK_PASSES_TD

@@ -1,0 +1,300 @@
+//===- Conversion.cpp - One contraction to one splitk.gemm ----------------===//
+
+#include "Conversion.h"
+
+#include "Contraction.h"
+#include "Factors.h"
+#include "Fusion.h"
+#include "ZeroPoints.h"
+
+#include "splitk/IR/Limits.h"
+#include "splitk/Preparation/Utils.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+/// The fill that gives the memref output of `op` its value, if nothing touches
+/// memory between the two.
+static linalg::FillOp findBufferFill(linalg::LinalgOp op) {
+  Operation *before = op->getPrevNode();
+  while (before &&
+         (isMemoryEffectFree(before) ||
+          hasSingleEffect<MemoryEffects::Allocate>(before)) &&
+         !isa<linalg::LinalgOp>(before))
+    before = before->getPrevNode();
+  auto fill = dyn_cast_if_present<linalg::FillOp>(before);
+  return fill && op.hasPureBufferSemantics() &&
+                 fill.getOutputs() == op.getDpsInits()
+             ? fill
+             : nullptr;
+}
+
+/// Sets the maps of `op` unless they are those that it has anyway.
+static void setMaps(GemmOp op, SmallVector<AffineMap> maps,
+                    ArrayRef<Dim> unitDims) {
+  MLIRContext *context = op.getContext();
+  AffineExpr zero = getAffineConstantExpr(0, context);
+  SmallVector<AffineMap> defaults = op.getFullMaps();
+  for (AffineMap &map : defaults)
+    for (Dim dim : unitDims)
+      map = map.replace(getExpr(dim, context), zero, kDims.size(), 0);
+  if (maps == defaults)
+    return;
+  llvm::SmallBitVector unused(kDims.size());
+  unused[llvm::to_underlying(Dim::Slice)] = true;
+  unused[llvm::to_underlying(Dim::Batch)] =
+      llvm::is_contained(unitDims, Dim::Batch);
+  for (AffineMap &map : maps)
+    map = compressDims(map, unused);
+  op.setIndexingMapsAttr(Builder(context).getAffineMapArrayAttr(maps));
+}
+
+namespace {
+/// Remembers the ops that a builder makes in one block, to take them back.
+class Draft : public OpBuilder::Listener {
+public:
+  explicit Draft(Block *block) : block(block) {}
+
+  void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint) override {
+    if (op->getBlock() == block)
+      ops.push_back(op);
+  }
+
+  void discard() {
+    for (Operation *op : llvm::reverse(ops))
+      op->erase();
+  }
+
+private:
+  Block *block;
+  SmallVector<Operation *> ops;
+};
+
+/// Builds a `splitk.gemm` beside a contraction, then puts it in its place.
+class Converter {
+public:
+  Converter(const Contraction &contraction, Neighbourhood &neighbourhood,
+            Draft &draft)
+      : contraction(contraction), op(contraction.op),
+        neighbourhood(neighbourhood), b(op.getLoc(), op, &draft),
+        loops(space.addLoops(op)) {}
+
+  llvm::Expected<GemmOp> build();
+  void commit(RewriterBase &rewriter);
+
+private:
+  llvm::Expected<Dimensions> chooseFactors();
+  Value addInitialValue(Epilogue &epilogue, Value sum);
+  Value getDestination(const Epilogue &epilogue);
+  bool shouldTranspose(const Dimensions &dims) const;
+  GemmOp createGemm(const Dimensions &dims, SmallVector<Operand> operands);
+
+  Contraction contraction;
+  linalg::LinalgOp op;
+  Neighbourhood &neighbourhood;
+  ImplicitLocOpBuilder b;
+  LoopSpace space;
+  Indexing loops;
+  std::array<FactorSource, 2> factors;
+  Output output;
+  linalg::FillOp bufferFill;
+  SmallVector<Value> results;
+};
+} // namespace
+
+llvm::Expected<Dimensions> Converter::chooseFactors() {
+  auto refuseMaps = [] {
+    return refuse(
+        "its maps are not those of a matrix product: each axis must follow one "
+        "loop, "
+        "and each loop must run over two or three of the operands, once each");
+  };
+  std::array<SmallVector<FactorSource>, 2> sources;
+  for (auto [found, factor] : llvm::zip(sources, contraction.factors)) {
+    std::optional<Indexing> indexing = getIndexing(op, *factor.operand, loops);
+    if (!indexing)
+      return refuseMaps();
+    found = traceFactor(
+        space, {{factor.operand->get(), *indexing}, factor.widening, {}});
+  }
+  std::optional<Indexing> indexing =
+      getIndexing(op, *op.getDpsInitOperand(0), loops);
+  if (!indexing)
+    return refuseMaps();
+  output = {op, *indexing, nullptr};
+
+  // A broadcast along K leaves a loop that only one operand has, or none.
+  for (const FactorSource &b : sources[1]) {
+    for (const FactorSource &a : sources[0]) {
+      View out = {op.getDpsInits().front(), *indexing};
+      std::optional<Dimensions> dims =
+          Dimensions::get(space, a.view, b.view, out);
+      if (dims && llvm::all_of(space.getLeaves(loops), [&](Loop leaf) {
+            return llvm::any_of(
+                kDims, [&](Dim dim) { return dims->contains(dim, leaf); });
+          })) {
+        factors = {a, b};
+        return *dims;
+      }
+    }
+  }
+  return refuseMaps();
+}
+
+/// Adds the output's old value to `sum`, and rounds to the output's type.
+Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
+  Value init = op.getDpsInits().front();
+  bufferFill = findBufferFill(op);
+  Value old = bufferFill ? epilogue.evaluate(bufferFill, output.indexing)
+                         : epilogue.read({init, output.indexing});
+  if (!old)
+    return nullptr;
+  ImplicitLocOpBuilder &body = epilogue.getBuilder();
+  auto convert = [&](Value value, Type type) {
+    return convertScalarToDtype(body, body.getLoc(), value, type, false);
+  };
+  if (isa<FloatType>(sum.getType()) && !matchPattern(old, m_AnyZeroFloat()))
+    sum = arith::AddFOp::create(body, sum, convert(old, sum.getType()));
+  if (isa<IntegerType>(sum.getType()) && !matchPattern(old, m_Zero()))
+    sum = arith::AddIOp::create(body, sum, convert(old, sum.getType()));
+  return convert(sum, getElementTypeOrSelf(init));
+}
+
+/// The destination that the source chose, from before the fused ops wrote it.
+Value Converter::getDestination(const Epilogue &epilogue) {
+  Value destination = output.op.getDpsInits().front();
+  while (epilogue.lookup(destination) ||
+         destination.getDefiningOp<linalg::FillOp>()) {
+    auto writer = destination.getDefiningOp<DestinationStyleOpInterface>();
+    if (!writer)
+      return createTemporary(b, destination, createSizes(b, destination),
+                             getElementTypeOrSelf(destination));
+    destination = writer.getDpsInits().front();
+  }
+  return destination;
+}
+
+/// Whether the first factor looks like the weight: its free dimension is the
+/// larger one, and runs along the output's rows.
+bool Converter::shouldTranspose(const Dimensions &dims) const {
+  Axis stored = space.getLeaves(output.indexing);
+  int64_t m = dims.getSize(Dim::M), n = dims.getSize(Dim::N);
+  return !stored.empty() && dims.contains(Dim::M, stored.back()) &&
+         ShapedType::isStatic(m) && (ShapedType::isDynamic(n) || m > n);
+}
+
+GemmOp Converter::createGemm(const Dimensions &dims,
+                             SmallVector<Operand> operands) {
+  MLIRContext *context = b.getContext();
+  bool transposes = shouldTranspose(dims);
+  std::array<Dim, 4> roles = {Dim::Batch, Dim::M, Dim::N, Dim::K};
+  if (transposes) {
+    std::swap(roles[1], roles[2]);
+    std::swap(operands[0], operands[1]);
+    std::swap(factors[0], factors[1]);
+  }
+  SmallVector<AffineExpr> exprs;
+  SmallVector<Dim> unitDims;
+  for (auto [dim, role] : llvm::zip(kDims, roles)) {
+    exprs.push_back(getExpr(role, context));
+    if (dims.getSize(dim) == 1)
+      unitDims.push_back(role);
+  }
+  SmallVector<Value> values;
+  SmallVector<AffineMap> maps;
+  for (const Operand &operand : operands) {
+    values.push_back(operand.view.value);
+    maps.push_back(
+        operand.map.replaceDimsAndSymbols(exprs, {}, kDims.size(), 0));
+  }
+
+  auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values,
+                             ArrayRef<NamedAttribute>());
+  GemmFlags flags = bitEnumSet(GemmFlags::None, GemmFlags::UnsignedA,
+                               factors[0].widening.isUnsigned);
+  flags =
+      bitEnumSet(flags, GemmFlags::UnsignedB, factors[1].widening.isUnsigned);
+  if (flags != GemmFlags::None)
+    gemm.setFlags(flags);
+  setMaps(gemm, maps, unitDims);
+  return gemm;
+}
+
+llvm::Expected<GemmOp> Converter::build() {
+  if (llvm::any_of(loops,
+                   [&](const Axis &loop) { return space.getSize(loop) == 0; }))
+    return refuse("one of its sizes is zero");
+  for (Type type : op->getOperandTypes()) {
+    auto tensor = dyn_cast<RankedTensorType>(type);
+    auto memref = dyn_cast<MemRefType>(type);
+    if ((tensor && tensor.getEncoding()) || (memref && !memref.isStrided()))
+      return refuse(type, " is not stored with strides");
+  }
+  llvm::Expected<Dimensions> dims = chooseFactors();
+  if (!dims)
+    return dims.takeError();
+  for (Dim dim : kDims)
+    if (dims->getSize(dim) > kMaxDimension)
+      return refuse(getName(dim), " is ", dims->getSize(dim),
+                    ", above the limit of ", kMaxDimension);
+
+  SmallVector<Operand> operands;
+  for (auto [source, factor] : llvm::zip(factors, contraction.factors)) {
+    operands.push_back(dims->createOperand(b, source.createView(b)));
+    factor.widening = source.widening;
+  }
+  Epilogue epilogue(space, *dims, neighbourhood, op.getLoc(),
+                    contraction.accumulator);
+  SmallVector<Value> temporaries;
+  Value sum = applyZeroPoints(b, epilogue, *dims, contraction, loops, operands,
+                              temporaries);
+  output.scalar = sum ? addInitialValue(epilogue, sum) : nullptr;
+  if (!output.scalar || !epilogue.isWithinLimits())
+    return refuse(
+        "an epilogue cannot read its zero points or its output's first value");
+  if (op->getNumResults())
+    output = fuseConsumers(epilogue, space, *dims, neighbourhood, output);
+
+  b.setInsertionPoint(output.op);
+  for (const View &input : epilogue.finish(output.scalar))
+    operands.push_back(dims->createOperand(b, input));
+  Value destination = getDestination(epilogue);
+  operands.push_back(dims->createOperand(b, {destination, output.indexing}));
+  GemmOp gemm = createGemm(*dims, operands);
+  gemm.getEpilogue().takeBody(epilogue.getRegion());
+  if (Value result = gemm.getResult())
+    results.push_back(restoreShape(b, result, gemm.getOutput(), destination));
+  for (Value temporary : temporaries)
+    releaseTemporary(b, temporary);
+  return gemm;
+}
+
+void Converter::commit(RewriterBase &rewriter) {
+  neighbourhood.replace(rewriter, output.op, results, op);
+  if (bufferFill)
+    neighbourhood.replace(rewriter, bufferFill, {}, nullptr);
+}
+
+llvm::Expected<GemmOp>
+splitk::convertContraction(RewriterBase &rewriter, linalg::LinalgOp op,
+                           Neighbourhood &neighbourhood,
+                           function_ref<llvm::Error(GemmOp)> accept) {
+  llvm::Expected<Contraction> contraction = Contraction::match(op);
+  if (!contraction)
+    return contraction.takeError();
+  Draft draft(op->getBlock());
+  Converter converter(*contraction, neighbourhood, draft);
+  llvm::Expected<GemmOp> gemm = converter.build();
+  if (gemm && accept)
+    if (llvm::Error objection = accept(*gemm))
+      gemm = std::move(objection);
+  if (gemm)
+    converter.commit(rewriter);
+  else
+    draft.discard();
+  return gemm;
+}

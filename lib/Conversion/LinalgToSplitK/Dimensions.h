@@ -1,0 +1,73 @@
+//===- Dimensions.h - From loops to batch, M, N and K ---------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_LINALGTOSPLITK_DIMENSIONS_H
+#define SPLITK_LIB_CONVERSION_LINALGTOSPLITK_DIMENSIONS_H
+
+#include "LoopSpace.h"
+
+#include "splitk/IR/Access.h"
+
+namespace mlir::splitk {
+
+/// An operand of a `splitk.gemm`, with its map from all five dimensions.
+struct Operand {
+  View view;
+  AffineMap map;
+};
+
+/// The loops that make up each dimension of a product.
+class Dimensions {
+public:
+  /// Sorts loops by which of the three use them. Fails unless the three can
+  /// then be indexed.
+  static std::optional<Dimensions> get(const LoopSpace &space, const View &a,
+                                       const View &b, const View &output);
+
+  /// May be `ShapedType::kDynamic`.
+  int64_t getSize(Dim dim) const;
+  bool contains(Dim dim, Loop leaf) const;
+
+  /// Whether `view`, perhaps reshaped, can be an operand of the product.
+  bool canIndex(const View &view) const {
+    return getReshaping(view).has_value();
+  }
+
+  /// Reshapes `view` until each axis holds one piece of one dimension.
+  Operand createOperand(ImplicitLocOpBuilder &b, const View &view) const;
+
+private:
+  /// Neighbouring loops of one dimension.
+  struct Run {
+    Dim dim = Dim::Batch;
+    size_t begin = 0, end = 0;
+  };
+  /// A cast to the sizes that the loops know, an expansion and a collapse.
+  struct Reshaping {
+    SmallVector<int64_t> refined, expanded;
+    SmallVector<ReassociationIndices> expansion, collapse;
+    /// One for each axis at the end.
+    SmallVector<Run> runs;
+  };
+
+  explicit Dimensions(const LoopSpace &space) : space(&space) {}
+
+  Axis getLeaves(Dim dim) const;
+  int64_t getSize(Run run) const;
+  AffineExpr getIndex(Run run, MLIRContext *context) const;
+  bool usesWholeDimensions(const Indexing &indexing) const;
+  SmallVector<Run> getRuns(const Axis &axis) const;
+  LogicalResult joinDynamicRuns(Reshaping &reshaping) const;
+  std::optional<Reshaping> getReshaping(const View &view) const;
+
+  const LoopSpace *space;
+  std::array<Axis, kDims.size()> loops;
+};
+
+/// Gives `result` the shape of `original`, by undoing the views that
+/// `createOperand` made `reshaped` with.
+Value restoreShape(ImplicitLocOpBuilder &b, Value result, Value reshaped,
+                   Value original);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_DIMENSIONS_H

@@ -1,0 +1,175 @@
+//===- Epilogue.cpp - Builds an epilogue from linalg bodies ---------------===//
+
+#include "Epilogue.h"
+
+#include "Contraction.h"
+
+#include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Limits.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+static constexpr int64_t kMaxAbsorbedProducers = 128;
+
+Epilogue::Epilogue(LoopSpace &space, const Dimensions &dims,
+                   const Neighbourhood &neighbourhood, Location loc,
+                   Type accumulator)
+    : space(space), dims(dims), neighbourhood(neighbourhood),
+      b(loc, loc.getContext()), budget(kMaxAbsorbedProducers) {
+  b.createBlock(&region, {}, accumulator, loc);
+}
+
+void Epilogue::define(const View &view, Value scalar) {
+  defined[view.value] = {view, scalar};
+}
+
+const View *Epilogue::lookup(Value value) const {
+  auto found = defined.find(value);
+  return found == defined.end() ? nullptr : &found->second.first;
+}
+
+Value Epilogue::read(const View &view) {
+  if (auto found = defined.find(view.value); found != defined.end()) {
+    auto &[known, scalar] = found->second;
+    return space.areEqual(known.indexing, view.indexing) ? scalar : nullptr;
+  }
+  if (TypedAttr constant; matchPattern(view.value, m_Constant(&constant))) {
+    if (auto splat = dyn_cast<SplatElementsAttr>(constant))
+      constant = dyn_cast<TypedAttr>(splat.getSplatValue<Attribute>());
+    if (isa_and_present<IntegerAttr, FloatAttr>(constant) &&
+        constant.getType().isSignlessIntOrIndexOrFloat())
+      return arith::ConstantOp::create(b, view.value.getLoc(), constant);
+  }
+  if (view.value.getDefiningOp() && budget > 0) {
+    --budget;
+    if (Value scalar = isa<ShapedType>(view.value.getType())
+                           ? absorbProducer(view)
+                           : absorbScalar(view.value))
+      return scalar;
+  }
+  return addInput(view);
+}
+
+Value Epilogue::addInput(const View &view) {
+  for (auto [index, input] : llvm::enumerate(inputs))
+    if (input.value == view.value &&
+        space.areEqual(input.indexing, view.indexing))
+      return block().getArgument(index + 1);
+  if (!dims.canIndex(view))
+    return nullptr;
+  inputs.push_back(view);
+  return block().addArgument(getElementTypeOrSelf(view.value),
+                             view.value.getLoc());
+}
+
+Value Epilogue::absorbProducer(const View &view) {
+  Operation *producer = view.value.getDefiningOp();
+  if (neighbourhood.followsProduct(producer))
+    return nullptr;
+  if (isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(producer)) {
+    std::optional<View> source = stepOverReshape(space, view);
+    return source ? read(*source) : nullptr;
+  }
+  Widening unused;
+  if (!isCopy(producer, unused) &&
+      !(isElementwise(producer) && producer->hasOneUse()))
+    return nullptr;
+  auto op = cast<linalg::LinalgOp>(producer);
+  std::optional<Indexing> loops =
+      solveLoops(op, *op.getDpsInitOperand(0), view.indexing);
+  return loops ? evaluate(op, *loops) : nullptr;
+}
+
+/// The host computes no floats and reads no tensors, so the epilogue must.
+Value Epilogue::absorbScalar(Value scalar) {
+  Operation *producer = scalar.getDefiningOp();
+  if (auto extract = dyn_cast<tensor::ExtractOp>(producer)) {
+    auto type = cast<ShapedType>(extract.getTensor().getType());
+    if (type.hasStaticShape() && type.getNumElements() == 1)
+      return read({extract.getTensor(), Indexing(type.getRank())});
+  }
+  if (!isEpilogueOp(producer) || producer->getNumResults() != 1)
+    return nullptr;
+  return clone(producer, [&](Value operand) { return read({operand, {}}); });
+}
+
+/// Returns the clone's first result.
+Value Epilogue::clone(Operation *op, function_ref<Value(Value)> getOperand) {
+  IRMapping mapping;
+  for (Value operand : op->getOperands()) {
+    Value scalar = getOperand(operand);
+    if (!scalar)
+      return nullptr;
+    mapping.map(operand, scalar);
+  }
+  return b.clone(*op, mapping)->getResult(0);
+}
+
+Value Epilogue::evaluate(linalg::LinalgOp op, const Indexing &loops,
+                         Value wanted) {
+  Block *body = op.getBlock();
+  DenseSet<Value> needed = {wanted};
+  auto isNeeded = [&](Operation &inner) {
+    return llvm::any_of(inner.getResults(),
+                        [&](Value result) { return needed.contains(result); });
+  };
+  for (Operation &inner : llvm::reverse(*body))
+    if (isNeeded(inner))
+      needed.insert_range(inner.getOperands());
+
+  DenseMap<Value, Value> scalars;
+  auto getScalar = [&](Value value) -> Value {
+    if (Value known = scalars.lookup(value))
+      return known;
+    if (value.getParentBlock() != body)
+      return scalars[value] = read({value, {}});
+    OpOperand &operand =
+        op->getOpOperand(cast<BlockArgument>(value).getArgNumber());
+    std::optional<Indexing> indexing = getIndexing(op, operand, loops);
+    return scalars[value] =
+               indexing ? read({operand.get(), *indexing}) : nullptr;
+  };
+  for (Operation &inner : *body) {
+    if (!isNeeded(inner))
+      continue;
+    Value first = clone(&inner, getScalar);
+    if (!first)
+      return nullptr;
+    for (auto [result, copy] :
+         llvm::zip(inner.getResults(), first.getDefiningOp()->getResults()))
+      scalars[result] = copy;
+  }
+  return getScalar(wanted);
+}
+
+Value Epilogue::evaluate(linalg::LinalgOp op, const Indexing &loops) {
+  return evaluate(op, loops, op.getBlock()->getTerminator()->getOperand(0));
+}
+
+bool Epilogue::isWithinLimits() {
+  return std::ssize(inputs) <= kMaxEpilogueInputs &&
+         std::ssize(block().getOperations()) < kMaxEpilogueOps;
+}
+
+SmallVector<View> Epilogue::finish(Value result) {
+  Operation *yield = YieldOp::create(b, result);
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block())))
+    if (op.use_empty() && &op != yield)
+      op.erase();
+  SmallVector<View> used;
+  for (auto [input, argument] :
+       llvm::zip(inputs, block().getArguments().drop_front()))
+    if (!argument.use_empty())
+      used.push_back(input);
+  block().eraseArguments([&](BlockArgument argument) {
+    return argument != getSum() && argument.use_empty();
+  });
+  return used;
+}

@@ -1,0 +1,98 @@
+//===- Factors.cpp - Finds where a factor is really stored ----------------===//
+
+#include "Factors.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+/// Bounds the search among pairs of sources.
+static constexpr size_t kMaxSteps = 16;
+
+View FactorSource::createView(ImplicitLocOpBuilder &b) const {
+  if (slice.empty())
+    return view;
+  return {tensor::ExtractSliceOp::create(b, view.value, slice), view.indexing};
+}
+
+static std::optional<FactorSource> stepOverCopy(FactorSource source) {
+  auto op = source.view.value.getDefiningOp<linalg::LinalgOp>();
+  if (!isCopy(op, source.widening))
+    return std::nullopt;
+  OpOperand &input = *op.getDpsInputOperand(0),
+            &output = *op.getDpsInitOperand(0);
+  std::optional<Indexing> loops = solveLoops(op, output, source.view.indexing);
+  std::optional<Indexing> indexing =
+      loops ? getIndexing(op, input, *loops) : std::nullopt;
+  if (!indexing || !isa<TensorType>(input.get().getType()))
+    return std::nullopt;
+
+  FactorSource next = {{input.get(), *indexing}, source.widening, {}};
+  if (source.slice.empty())
+    return next;
+  Builder b(op.getContext());
+  for (AffineExpr expr : op.getMatchingIndexingMap(&input).getResults()) {
+    std::optional<unsigned> axis =
+        op.getMatchingIndexingMap(&output).getResultPosition(expr);
+    next.slice.push_back(
+        axis ? source.slice[*axis]
+             : Range{b.getIndexAttr(0), b.getIndexAttr(1), b.getIndexAttr(1)});
+  }
+  return next;
+}
+
+static FactorSource stepOverSlice(const FactorSource &source,
+                                  tensor::ExtractSliceOp op) {
+  FactorSource next = {{op.getSource(), {}}, source.widening, {}};
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  const Axis *kept = source.view.indexing.begin();
+  for (auto [axis, offset, size, stride] : llvm::enumerate(
+           op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides())) {
+    next.view.indexing.push_back(dropped[axis] ? Axis() : *kept++);
+    next.slice.push_back({offset, size, stride});
+  }
+  return next;
+}
+
+static std::optional<FactorSource> stepBack(LoopSpace &space,
+                                            const FactorSource &source) {
+  Value value = source.view.value;
+  if (value.getDefiningOp<linalg::LinalgOp>())
+    return stepOverCopy(source);
+  if (!source.slice.empty())
+    return std::nullopt;
+  if (auto slice = value.getDefiningOp<tensor::ExtractSliceOp>())
+    return stepOverSlice(source, slice);
+  if (std::optional<View> view = stepOverReshape(space, source.view))
+    return FactorSource{*view, source.widening, {}};
+  return std::nullopt;
+}
+
+/// Whether there is a copy behind the views that lead to `value`.
+static bool hasCopyBehind(Value value) {
+  for (size_t step = 0; step < kMaxSteps; ++step) {
+    Operation *op = value.getDefiningOp();
+    if (!isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp,
+                         tensor::ExtractSliceOp>(op))
+      break;
+    value = op->getOperand(0);
+  }
+  Widening unused;
+  return isCopy(value.getDefiningOp(), unused);
+}
+
+SmallVector<FactorSource> splitk::traceFactor(LoopSpace &space,
+                                              const FactorSource &factor) {
+  SmallVector<FactorSource> sources = {factor};
+  // Views cost nothing, so they are only crossed on the way to a copy.
+  while (sources.size() < kMaxSteps &&
+         hasCopyBehind(sources.back().view.value)) {
+    std::optional<FactorSource> next = stepBack(space, sources.back());
+    if (!next)
+      break;
+    sources.push_back(*next);
+  }
+  std::reverse(sources.begin(), sources.end());
+  return sources;
+}

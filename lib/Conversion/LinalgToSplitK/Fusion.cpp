@@ -1,0 +1,111 @@
+//===- Fusion.cpp - Moves a product's consumers into its epilogue ---------===//
+
+#include "Fusion.h"
+
+#include "Contraction.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+namespace {
+struct Element {
+  Indexing indexing;
+  Value scalar;
+};
+
+/// The uses of the epilogue's values by ops that are not in it yet.
+class Frontier {
+public:
+  explicit Frontier(const Neighbourhood &neighbourhood)
+      : neighbourhood(neighbourhood) {}
+
+  /// Returns whether `value` is now the only one with such uses.
+  bool add(Value value) {
+    bool isAlone = waiting.empty();
+    for (Operation *user : value.getUsers()) {
+      if (isSizeQuery(user))
+        continue;
+      std::optional<size_t> position = neighbourhood.getPosition(user);
+      if (position && user->getBlock() == value.getParentBlock())
+        waiting.emplace(*position, user);
+      else
+        isBlocked = true;
+    }
+    return isAlone;
+  }
+
+  /// The earliest user: none of its other operands can depend on the sum.
+  Operation *takeNext() {
+    if (isBlocked || waiting.empty())
+      return nullptr;
+    return waiting.extract(waiting.begin()).mapped();
+  }
+
+private:
+  const Neighbourhood &neighbourhood;
+  std::map<size_t, Operation *> waiting;
+  bool isBlocked = false;
+};
+} // namespace
+
+static std::optional<Element> fuseElementwise(Epilogue &epilogue,
+                                              linalg::LinalgOp op) {
+  for (OpOperand &operand : op->getOpOperands()) {
+    const View *view = epilogue.lookup(operand.get());
+    if (!view || !op.payloadUsesValueFromOperand(&operand))
+      continue;
+    OpOperand &output = *op.getDpsInitOperand(0);
+    std::optional<Indexing> loops = solveLoops(op, operand, view->indexing);
+    std::optional<Indexing> indexing =
+        loops ? getIndexing(op, output, *loops) : std::nullopt;
+    if (!indexing || !solveLoops(op, output, *indexing))
+      return std::nullopt;
+    return Element{*indexing, epilogue.evaluate(op, *loops)};
+  }
+  return std::nullopt;
+}
+
+static std::optional<Element> fuse(Epilogue &epilogue, LoopSpace &space,
+                                   Operation *op) {
+  if (isElementwise(op))
+    return fuseElementwise(epilogue, cast<linalg::LinalgOp>(op));
+  if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
+    return std::nullopt;
+  View source = *epilogue.lookup(op->getOperand(0));
+  std::optional<Indexing> indexing;
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
+    indexing = space.expand(source.indexing, expand.getReassociationIndices(),
+                            expand.getResultType().getShape());
+  else
+    indexing =
+        collapse(source.indexing,
+                 cast<tensor::CollapseShapeOp>(op).getReassociationIndices());
+  if (!indexing)
+    return std::nullopt;
+  return Element{*indexing, epilogue.read(source)};
+}
+
+Output splitk::fuseConsumers(Epilogue &epilogue, LoopSpace &space,
+                             const Dimensions &dims,
+                             const Neighbourhood &neighbourhood, Output start) {
+  epilogue.define({start.op->getResult(0), start.indexing}, start.scalar);
+  Frontier frontier(neighbourhood);
+  frontier.add(start.op->getResult(0));
+  Output last = std::move(start);
+  while (Operation *op = frontier.takeNext()) {
+    std::optional<Element> element = fuse(epilogue, space, op);
+    if (!element || !element->scalar || !epilogue.isWithinLimits())
+      break;
+    View view = {op->getResult(0), element->indexing};
+    epilogue.define(view, element->scalar);
+    // A reshape at the end stays what it is, a view.
+    if (frontier.add(view.value) && isa<linalg::LinalgOp>(op) &&
+        dims.canIndex(view))
+      last = {cast<linalg::LinalgOp>(op), element->indexing, element->scalar};
+  }
+  return last;
+}

@@ -1,0 +1,26 @@
+//===- Fusion.h - Moves a product's consumers into its epilogue -----------===//
+
+#ifndef SPLITK_LIB_CONVERSION_LINALGTOSPLITK_FUSION_H
+#define SPLITK_LIB_CONVERSION_LINALGTOSPLITK_FUSION_H
+
+#include "Epilogue.h"
+
+namespace mlir::splitk {
+
+/// An op whose output the product can write instead of its own.
+struct Output {
+  linalg::LinalgOp op;
+  Indexing indexing;
+  /// Its element, in the epilogue.
+  Value scalar;
+};
+
+/// Adds to `epilogue` the elementwise ops and reshapes that follow `start`, and
+/// returns the last of them whose result is all that the other ops need.
+Output fuseConsumers(Epilogue &epilogue, LoopSpace &space,
+                     const Dimensions &dims, const Neighbourhood &neighbourhood,
+                     Output start);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_FUSION_H

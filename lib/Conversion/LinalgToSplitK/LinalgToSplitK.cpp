@@ -1,0 +1,48 @@
+//===- LinalgToSplitK.cpp - The pass --------------------------------------===//
+
+#include "Contraction.h"
+#include "Conversion.h"
+
+#include "splitk/Conversion/LinalgToSplitK/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+
+namespace mlir::splitk {
+#define GEN_PASS_DEF_CONVERTLINALGTOSPLITKPASS
+#include "splitk/Conversion/LinalgToSplitK/Passes.h.inc"
+} // namespace mlir::splitk
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+llvm::Expected<GemmOp> splitk::convertToGemm(RewriterBase &rewriter,
+                                             linalg::LinalgOp op) {
+  Neighbourhood neighbourhood(op->getParentOp());
+  return convertContraction(rewriter, op, neighbourhood);
+}
+
+namespace {
+struct ConvertLinalgToSplitK
+    : splitk::impl::ConvertLinalgToSplitKPassBase<ConvertLinalgToSplitK> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    SmallVector<linalg::LinalgOp> products;
+    getOperation()->walk([&](linalg::LinalgOp op) {
+      if (looksLikeProduct(op))
+        products.push_back(op);
+    });
+    Neighbourhood neighbourhood(getOperation());
+    IRRewriter rewriter(&getContext());
+    // Last first, so that a widening cast between two products folds into the
+    // loads of the second, and does not widen the stores of the first.
+    for (linalg::LinalgOp op : llvm::reverse(products)) {
+      llvm::Expected<GemmOp> gemm =
+          convertContraction(rewriter, op, neighbourhood);
+      if (!gemm)
+        emitRemark(op.getLoc())
+            << "not converted to splitk.gemm: " << toString(gemm.takeError());
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,103 @@
+//===- Neighbourhood.cpp - The ops around the contractions ----------------===//
+
+#include "Neighbourhood.h"
+
+#include "Contraction.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+static bool isProduct(Operation *op) {
+  auto structured = dyn_cast_if_present<linalg::LinalgOp>(op);
+  return structured && looksLikeProduct(structured);
+}
+
+Neighbourhood::Neighbourhood(Operation *root) {
+  root->walk([&](Operation *op) {
+    positions.try_emplace(op, positions.size());
+    if ((isElementwise(op) ||
+         isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op)) &&
+        llvm::any_of(op->getOperands(), [&](Value operand) {
+          return isProduct(operand.getDefiningOp()) ||
+                 followsProduct(operand.getDefiningOp());
+        }))
+      followers.insert(op);
+  });
+}
+
+std::optional<size_t> Neighbourhood::getPosition(Operation *op) const {
+  auto found = positions.find(op);
+  return found == positions.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Neighbourhood::forget(Operation *op) {
+  op->walk([&](Operation *inner) {
+    positions.erase(inner);
+    followers.erase(inner);
+  });
+}
+
+bool splitk::isSizeQuery(Operation *user) {
+  auto dim = dyn_cast<tensor::DimOp>(user);
+  return dim && dim.getSpeculatability() == Speculation::Speculatable;
+}
+
+/// Answers the users of `op`, all of them size queries, from its operands.
+static LogicalResult answerSizeQueries(RewriterBase &rewriter, Operation *op) {
+  if (op->use_empty())
+    return success();
+  if (op->getNumResults() != 1)
+    return failure();
+  if (auto writer = dyn_cast<DestinationStyleOpInterface>(op)) {
+    rewriter.replaceAllUsesWith(op->getResult(0), writer.getDpsInits().front());
+    return success();
+  }
+  rewriter.setInsertionPoint(op);
+  ReifiedRankedShapedTypeDims shapes;
+  if (failed(reifyResultShapes(rewriter, op, shapes)))
+    return failure();
+  for (Operation *user : op->getUsers()) {
+    OpFoldResult size =
+        shapes[0][*cast<tensor::DimOp>(user).getConstantIndex()];
+    rewriter.replaceAllOpUsesWith(
+        user, getValueOrCreateConstantIndexOp(rewriter, user->getLoc(), size));
+  }
+  return success();
+}
+
+void Neighbourhood::replace(RewriterBase &rewriter, Operation *op,
+                            ValueRange results, Operation *converted) {
+  SetVector<Operation *> candidates;
+  auto retire = [&](Operation *dead) {
+    dead->walk([&](Operation *inner) {
+      for (Value operand : inner->getOperands())
+        if (Operation *producer = operand.getDefiningOp();
+            producer && !dead->isAncestor(producer))
+          candidates.insert(producer);
+    });
+    forget(dead);
+  };
+  retire(op);
+  rewriter.replaceOp(op, results);
+
+  while (!candidates.empty()) {
+    Operation *next = candidates.pop_back_val();
+    if (!llvm::all_of(next->getUsers(), isSizeQuery) ||
+        !wouldOpBeTriviallyDead(next) ||
+        (next != converted && isProduct(next)) ||
+        (next->getNumRegions() && !isa<linalg::LinalgOp>(next)) ||
+        failed(answerSizeQueries(rewriter, next)))
+      continue;
+    for (Operation *query : llvm::make_early_inc_range(next->getUsers())) {
+      candidates.remove(query);
+      forget(query);
+      rewriter.eraseOp(query);
+    }
+    retire(next);
+    rewriter.eraseOp(next);
+  }
+}

@@ -1,0 +1,42 @@
+//===- Neighbourhood.h - The ops around the contractions ------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_LINALGTOSPLITK_NEIGHBOURHOOD_H
+#define SPLITK_LIB_CONVERSION_LINALGTOSPLITK_NEIGHBOURHOOD_H
+
+#include "mlir/IR/PatternMatch.h"
+
+#include <optional>
+
+namespace mlir::splitk {
+
+/// What is known of the original ops under one root. It is gathered once, since
+/// asking a block for the order of its ops renumbers them after each insertion.
+class Neighbourhood {
+public:
+  explicit Neighbourhood(Operation *root);
+
+  /// Grows along a block. Nothing for an op that a conversion has made.
+  std::optional<size_t> getPosition(Operation *op) const;
+
+  /// Whether elementwise ops lead from a contraction to `op`, so that it is
+  /// best left for that contraction's epilogue.
+  bool followsProduct(Operation *op) const { return followers.contains(op); }
+
+  /// Replaces `op`, and erases the ops that only it needed. No contraction but
+  /// `converted` is erased.
+  void replace(RewriterBase &rewriter, Operation *op, ValueRange results,
+               Operation *converted);
+
+private:
+  void forget(Operation *op);
+
+  DenseMap<Operation *, size_t> positions;
+  DenseSet<Operation *> followers;
+};
+
+/// Whether `user` only asks for the size of a known axis.
+bool isSizeQuery(Operation *user);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_NEIGHBOURHOOD_H
