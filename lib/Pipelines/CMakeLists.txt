@@ -9,6 +9,7 @@ add_splitk_library(SplitKPipelines
   SplitKDialect
   SplitKFromLinalg
   SplitKInterfaces
+  SplitKLinalgToGPU
   SplitKToLoops
   MLIRAffineToStandard
   MLIRArithValueBoundsOpInterfaceImpl

@@ -4,6 +4,7 @@
 #include "splitk/Binary/Image.h"
 #include "splitk/Binary/Passes.h"
 #include "splitk/Conversion/ExpandMath/Passes.h"
+#include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
 #include "splitk/Conversion/SplitKToLoops/Passes.h"
 #include "splitk/IR/Dialect.h"
@@ -45,6 +46,7 @@ void splitk::registerDialects(DialectRegistry &registry) {
 }
 
 void splitk::registerPasses() {
+  registerLinalgToGPUPasses();
   registerLinalgToSplitKPasses();
   registerBinaryPasses();
   registerPreparationPasses();

@@ -1,0 +1,42 @@
+//===- Passes.td - Kernels for what is not a product ----------------------===//
+
+#ifndef SPLITK_CONVERSION_LINALGTOGPU_PASSES_TD
+#define SPLITK_CONVERSION_LINALGTOGPU_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def FuseElementwisePass : Pass<"splitk-fuse-elementwise", "func::FuncOp"> {
+  let summary = "Fuses the linalg ops that no product has taken";
+  let description = [{
+    Applies upstream's elementwise fusion, which keeps every rounding, to
+    producers that have one use. Nothing is fused into a reduction that would
+    then compute it more than once.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::linalg::LinalgDialect",
+  ];
+}
+
+def LaunchGenericPass : Pass<"splitk-launch-generic", "ModuleOp"> {
+  let summary = "Gives each remaining op on buffers a plain kernel";
+  let description = [{
+    A linalg op on memrefs, or an `scf.parallel`, gets one thread for each point
+    of its parallel loops; that thread runs the reductions in order. Any other
+    loop, load or store gets one thread. Float arithmetic on scalars moves into
+    the kernels that use it, and dynamic sizes that must agree are asserted to.
+
+    These kernels make whole functions run. They are not tuned.
+  }];
+  let dependentDialects = [
+    "::mlir::affine::AffineDialect",
+    "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect",
+    "::mlir::gpu::GPUDialect",
+    "::mlir::memref::MemRefDialect",
+    "::mlir::scf::SCFDialect",
+    "::mlir::vector::VectorDialect",
+  ];
+}
+
+#endif // SPLITK_CONVERSION_LINALGTOGPU_PASSES_TD

@@ -1,0 +1,16 @@
+//===- Launch.h - Moves one host op into a gpu.launch ---------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_LINALGTOGPU_LAUNCH_H
+#define SPLITK_LIB_CONVERSION_LINALGTOGPU_LAUNCH_H
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/PatternMatch.h"
+
+namespace mlir::splitk {
+
+/// Replaces `op`, which has no results, by a launch that does its work.
+gpu::LaunchOp moveToLaunch(RewriterBase &rewriter, Operation *op);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_LINALGTOGPU_LAUNCH_H
