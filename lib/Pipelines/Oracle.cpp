@@ -9,7 +9,6 @@
 #include "mlir/Conversion/MathToFuncs/MathToFuncs.h"
 #include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 
 using namespace mlir;
 
@@ -18,7 +17,7 @@ void splitk::buildOraclePipeline(OpPassManager &pm) {
   pm.addPass(createWidenSumsPass());
   pm.addPass(createConvertSplitKToLoopsPass());
   pm.addPass(createLinalgToLoopsPass());
-  pm.addPass(memref::createExpandStridedMetadataPass());
+  pm.addPass(createExpandViewsPass());
   pm.addPass(createLowerAffinePass());
   // LLVM's powi takes no 64-bit exponent.
   pm.addPass(createConvertMathToFuncs());

@@ -107,42 +107,49 @@ private:
 } // namespace
 
 llvm::Expected<Dimensions> Converter::chooseFactors() {
-  auto refuseMaps = [] {
-    return refuse(
-        "its maps are not those of a matrix product: each axis must follow one "
-        "loop, "
-        "and each loop must run over two or three of the operands, once each");
-  };
-  std::array<SmallVector<FactorSource>, 2> sources;
-  for (auto [found, factor] : llvm::zip(sources, contraction.factors)) {
-    std::optional<Indexing> indexing = getIndexing(op, *factor.operand, loops);
+  SmallVector<View> views;
+  for (OpOperand &operand : op->getOpOperands()) {
+    std::optional<Indexing> indexing = getIndexing(op, operand, loops);
     if (!indexing)
-      return refuseMaps();
-    found = traceFactor(
-        space, {{factor.operand->get(), *indexing}, factor.widening, {}});
+      return refuse("each axis must follow one loop, but operand ",
+                    operand.getOperandNumber(), " has the map ",
+                    op.getMatchingIndexingMap(&operand));
+    views.push_back({operand.get(), *indexing});
   }
-  std::optional<Indexing> indexing =
-      getIndexing(op, *op.getDpsInitOperand(0), loops);
-  if (!indexing)
-    return refuseMaps();
-  output = {op, *indexing, nullptr};
+  output = {op, views.back().indexing, nullptr};
+  std::array<SmallVector<FactorSource>, 2> sources;
+  for (auto [found, factor] : llvm::zip(sources, contraction.factors))
+    found = traceFactor(
+        space, {std::exchange(views[factor.operand->getOperandNumber()], {}),
+                factor.widening,
+                {}});
 
-  // A broadcast along K leaves a loop that only one operand has, or none.
+  // Folding a broadcast changes the roles of the loops, and may leave one
+  // without a role or a zero point with only a part of a dimension.
+  auto isComplete = [&](const Dimensions &dims) {
+    auto hasRole = [&](Loop leaf) {
+      return llvm::any_of(kDims,
+                          [&](Dim dim) { return dims.contains(dim, leaf); });
+    };
+    return llvm::all_of(space.getLeaves(loops), hasRole) &&
+           llvm::all_of(views, [&](const View &view) {
+             return !view.value || dims.canIndex(view);
+           });
+  };
   for (const FactorSource &b : sources[1]) {
     for (const FactorSource &a : sources[0]) {
-      View out = {op.getDpsInits().front(), *indexing};
       std::optional<Dimensions> dims =
-          Dimensions::get(space, a.view, b.view, out);
-      if (dims && llvm::all_of(space.getLeaves(loops), [&](Loop leaf) {
-            return llvm::any_of(
-                kDims, [&](Dim dim) { return dims->contains(dim, leaf); });
-          })) {
+          Dimensions::get(space, a.view, b.view, views.back());
+      if (dims && isComplete(*dims)) {
         factors = {a, b};
         return *dims;
       }
     }
   }
-  return refuseMaps();
+  return refuse("its loops do not form a batch, M, N and K: each must run once "
+                "over two or three "
+                "of A, B and the output, and the dynamic ones of a kind must "
+                "be neighbours");
 }
 
 /// Adds the output's old value to `sum`, and rounds to the output's type.

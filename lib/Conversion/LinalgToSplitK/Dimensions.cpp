@@ -31,9 +31,17 @@ std::optional<Dimensions> Dimensions::get(const LoopSpace &space, const View &a,
   collect(Dim::M, inA, [](bool, bool b, bool out) { return out && !b; });
   collect(Dim::N, inB, [](bool a, bool, bool out) { return out && !a; });
   collect(Dim::K, inB, [](bool a, bool, bool out) { return a && !out; });
-  if (!dims.canIndex(a) || !dims.canIndex(b) || !dims.canIndex(output))
-    return std::nullopt;
-  return dims;
+  auto fits = [&] {
+    return dims.canIndex(a) && dims.canIndex(b) && dims.canIndex(output);
+  };
+  if (fits())
+    return dims;
+  // A dynamic loop needs no modulus if it is the most significant.
+  for (Axis &loops : dims.loops)
+    llvm::stable_sort(loops, [&](Loop x, Loop y) {
+      return space.getSize(x) == kDynamic && space.getSize(y) != kDynamic;
+    });
+  return fits() ? std::optional(dims) : std::nullopt;
 }
 
 Axis Dimensions::getLeaves(Dim dim) const {

@@ -1,4 +1,5 @@
 add_splitk_library(SplitKToLoops
+  ExpandViews.cpp
   LinalgToLoops.cpp
   LowerToHost.cpp
   SplitKToLoops.cpp

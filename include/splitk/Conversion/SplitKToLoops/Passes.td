@@ -40,6 +40,15 @@ def LinalgToLoopsPass : Pass<"splitk-linalg-to-loops"> {
   ];
 }
 
+def ExpandViewsPass : Pass<"splitk-expand-views"> {
+  let summary = "Rewrites views of memrefs as arithmetic on strides";
+  let description = [{
+    Like `expand-strided-metadata`, but also takes a `memref.expand_shape` that
+    cuts an axis into several dynamic ones, on which that pass crashes.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect"];
+}
+
 def LowerToHostPass : Pass<"splitk-lower-to-host", "ModuleOp"> {
   let summary = "Lowers the oracle's loops to the llvm dialect";
   let description = [{
