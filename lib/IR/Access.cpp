@@ -3,6 +3,7 @@
 #include "splitk/IR/Access.h"
 
 #include "splitk/IR/Dialect.h"
+#include "splitk/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -115,6 +116,18 @@ static std::optional<Digit> matchDigit(AffineExpr expr) {
   return digit;
 }
 
+/// A packed buffer's stride is a multiple of the static extents inside it. Only
+/// small powers of two matter.
+static unsigned getStrideFactor(MemRefType type, size_t axis) {
+  int64_t factor = 1;
+  if (type.getLayout().isIdentity())
+    for (int64_t extent : type.getShape().drop_front(axis + 1))
+      if (extent != kDynamic)
+        factor =
+            std::gcd(factor * std::gcd(extent, kMaxAlignment), kMaxAlignment);
+  return factor;
+}
+
 FailureOr<Access> Access::get(Value value, AffineMap map,
                               function_ref<InFlightDiagnostic()> emitError) {
   auto fail = [&](const auto &...parts) {
@@ -132,8 +145,9 @@ FailureOr<Access> Access::get(Value value, AffineMap map,
   if (!type)
     return access;
 
+  MemRefType storage = getStorageType(value);
   SmallVector<int64_t> strides;
-  if (failed(getStorageType(value).getStridesAndOffset(strides, access.offset)))
+  if (failed(storage.getStridesAndOffset(strides, access.offset)))
     return fail("must have a strided layout");
 
   SmallVector<int64_t> moduli(rank);
@@ -151,7 +165,8 @@ FailureOr<Access> Access::get(Value value, AffineMap map,
                   ", which must then have that size");
     moduli[axis] = digit->modulus;
     access.pieces[digit->dim].push_back(
-        {static_cast<unsigned>(axis), digit->divisor, extent, strides[axis]});
+        {static_cast<unsigned>(axis), getStrideFactor(storage, axis),
+         digit->divisor, extent, strides[axis]});
   }
 
   for (auto [dim, pieces] : llvm::zip(kDims, access.pieces)) {
@@ -232,16 +247,20 @@ int64_t Access::getAlignment(bool hopeful) const {
     return 1;
   int64_t alignment =
       std::max<int64_t>(1, getBufferAlignment(value) * 8 / getElementBits());
-  auto mustDivide = [&](int64_t amount) {
-    if (amount != kDynamic)
-      alignment = std::gcd(alignment, amount);
-    else if (!hopeful)
-      alignment = 1;
+  auto mustDivide = [&](int64_t amount, int64_t knownFactor) {
+    if (amount != kDynamic || !hopeful)
+      alignment =
+          std::gcd(alignment, amount != kDynamic ? amount : knownFactor);
   };
-  mustDivide(offset);
-  for (Dim dim : kDims)
-    for (auto [index, run] : llvm::enumerate(getRuns(dim)))
-      mustDivide(dim == contiguous && index == 0 ? run.extent : run.stride);
+  mustDivide(offset, 1);
+  for (Dim dim : kDims) {
+    for (auto [index, run] : llvm::enumerate(getRuns(dim))) {
+      if (dim == contiguous && index == 0)
+        mustDivide(run.extent, 1);
+      else
+        mustDivide(run.stride, run.strideFactor);
+    }
+  }
   return alignment;
 }
 

@@ -89,8 +89,5 @@ Value splitk::createRoundToTF32(OpBuilder &builder, Location loc, Value value) {
 }
 
 LinearMap splitk::getColumnShuffle(unsigned elementBits) {
-  // Column (I/4)t + 2j + e goes to 8j + 2t + e.
-  int64_t group = 256 / elementBits;
-  return LinearMap{1} + LinearMap::strided(group / 8, 8) +
-         LinearMap::strided(4, 2);
+  return getColumnsForRun(64 / elementBits);
 }

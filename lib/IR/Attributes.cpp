@@ -85,6 +85,11 @@ private:
 };
 } // namespace
 
+PlanAttr PlanAttr::getOpen(MLIRContext *context) {
+  return get(context, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {},
+             {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {});
+}
+
 // NOLINTBEGIN(readability-identifier-naming): ODS names the parameters.
 LogicalResult PlanAttr::verify(
     function_ref<InFlightDiagnostic()> emitError, StringAttr chip,

@@ -2,16 +2,24 @@ add_splitk_library(SplitKDialect
   Access.cpp
   Arithmetic.cpp
   Attributes.cpp
+  BlockOps.cpp
   Dialect.cpp
   GemmOps.cpp
   HostOps.cpp
+  Legality.cpp
+  Plan.cpp
+  Problem.cpp
+  Tiling.cpp
   Types.cpp
   Verification.cpp
+  WarpOps.cpp
 
   LINK_LIBS
   SplitKTarget
   MLIRArithDialect
   MLIRArithUtils
+  MLIRGPUDialect
+  MLIRLLVMDialect
   MLIRMathDialect
   MLIRMemRefDialect
   MLIRTensorDialect)

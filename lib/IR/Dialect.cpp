@@ -29,6 +29,8 @@ void SplitKDialect::initialize() {
   registerTypes();
   registerGemmOps();
   registerHostOps();
+  registerBlockOps();
+  registerWarpOps();
   addInterfaces<SplitKInlinerInterface>();
 }
 

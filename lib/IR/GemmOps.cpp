@@ -3,6 +3,7 @@
 #include "splitk/IR/GemmOps.h"
 
 #include "Verification.h"
+#include "splitk/IR/Legality.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -132,10 +133,6 @@ SmallVector<AffineMap> ReduceOp::getFullMaps() {
 // Verifiers
 //===----------------------------------------------------------------------===//
 
-static OperandRole getPartialsRole() {
-  return {"the partial sums", {Dim::Slice, Dim::Batch, Dim::M, Dim::N}, {}};
-}
-
 static LogicalResult verifyStorage(DestinationStyleOpInterface op) {
   if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
     return op->emitOpError()
@@ -161,6 +158,19 @@ static LogicalResult verifyFactors(OpTy op) {
   return success();
 }
 
+/// A plan that leaves fields open is for the planner to complete or refuse.
+template <typename OpTy>
+static LogicalResult verifyPlan(OpTy op) {
+  using PlanTy =
+      std::conditional_t<std::is_same_v<OpTy, ReduceOp>, ReducePlan, Plan>;
+  std::optional<PlanTy> plan = PlanTy::get(op.getPlanAttr());
+  if (!plan)
+    return success();
+  if (Objection objection = checkPlan(Problem::get(op), *plan))
+    return op.emitOpError() << "has an illegal plan: " << *objection;
+  return success();
+}
+
 LogicalResult GemmOp::verifyRegions() {
   SmallVector<OperandRole> roles = getFactorRoles();
   roles.append(getEpilogueRoles(getInputs().size()));
@@ -171,7 +181,8 @@ LogicalResult GemmOp::verifyRegions() {
                  succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
                                               getInputs().getTypes(),
                                               getOutput().getType())) &&
-                 succeeded(verifyFactors(*this)));
+                 succeeded(verifyFactors(*this)) &&
+                 succeeded(verifyPlan(*this)));
 }
 
 LogicalResult PartialGemmOp::verifyRegions() {
@@ -183,43 +194,24 @@ LogicalResult PartialGemmOp::verifyRegions() {
       succeeded(verifyAccesses(*this, roles)) &&
       succeeded(verifyScalarRegion(*this, getConversion(), "conversion", {},
                                    getOutput().getType())) &&
-      succeeded(verifyFactors(*this)));
-}
-
-static LogicalResult verifyCombiner(ReduceOp op) {
-  Type sum = op.getAccumulatorType();
-  Type partial = getElementTypeOrSelf(op.getPartials());
-  if (TypedAttr initial = op.getInitialAttr();
-      initial &&
-      (initial.getType() != sum || !isa<IntegerAttr, FloatAttr>(initial)))
-    return op.emitOpError()
-           << "needs an initial value of type " << sum << ", got " << initial;
-  if (op.getCombiner().empty()) {
-    if (isa<FloatType>(sum) != isa<FloatType>(partial))
-      return op.emitOpError() << "needs a combiner to add partial sums of "
-                              << partial << " to an accumulator of " << sum;
-    return success();
-  }
-  if (failed(
-          verifyScalarRegion(op, op.getCombiner(), "combiner", partial, sum)))
-    return failure();
-  if (Type own = op.getCombiner().getArgument(0).getType(); own != sum)
-    return op.emitOpError() << "combiner must take the epilogue's accumulator, "
-                            << sum << ", got " << own;
-  return success();
+      succeeded(verifyFactors(*this)) && succeeded(verifyPlan(*this)));
 }
 
 LogicalResult ReduceOp::verifyRegions() {
   SmallVector<OperandRole> roles = {getPartialsRole()};
   roles.append(getEpilogueRoles(getInputs().size()));
-  return success(succeeded(verifyStorage(*this)) &&
-                 succeeded(verifyMaps(*this, getIndexingMapsAttr(),
-                                      getNumOperands() - 1, kOutputDims)) &&
-                 succeeded(verifyAccesses(*this, roles)) &&
-                 succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
-                                              getInputs().getTypes(),
-                                              getOutput().getType())) &&
-                 succeeded(verifyCombiner(*this)));
+  return success(
+      succeeded(verifyStorage(*this)) &&
+      succeeded(verifyMaps(*this, getIndexingMapsAttr(), getNumOperands() - 1,
+                           kOutputDims)) &&
+      succeeded(verifyAccesses(*this, roles)) &&
+      succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
+                                   getInputs().getTypes(),
+                                   getOutput().getType())) &&
+      succeeded(verifyCombiner(*this, getCombiner(), getInitialAttr(),
+                               getElementTypeOrSelf(getPartials()),
+                               getAccumulatorType())) &&
+      succeeded(verifyPlan(*this)));
 }
 
 //===----------------------------------------------------------------------===//

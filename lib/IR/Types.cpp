@@ -27,10 +27,6 @@ TileType TileType::get(Type elementType, const TileLayout &layout) {
              elementType, layout);
 }
 
-VectorType TileType::getVectorType() const {
-  return VectorType::get(getNumRegisters(), getElementType());
-}
-
 static bool isTileExtent(int64_t extent) {
   return extent > 0 && extent <= kMaxTileExtent && llvm::isPowerOf2_64(extent);
 }
@@ -42,7 +38,7 @@ static bool isTileElement(Type type) {
 
 LogicalResult TileType::verify(function_ref<InFlightDiagnostic()> emitError,
                                int64_t rows, int64_t columns, Type elementType,
-                               const TileLayout &layout) {
+                               TileLayout layout) {
   if (!isTileExtent(rows) || !isTileExtent(columns))
     return emitError() << "a tile's extents must be powers of two up to "
                        << kMaxTileExtent << ", got " << rows << "x" << columns;
@@ -95,9 +91,9 @@ static std::optional<TileLayout> expandMmaLayout(StringRef role,
     return std::nullopt;
 
   uint32_t covered = (layout.registers + layout.lanes).getOutputBits();
-  auto isMissing = [&](uint32_t basis) { return !(basis & covered); };
-  LinearMap rows = LinearMap::strided(extents[0], kRow).filter(isMissing);
-  LinearMap columns = LinearMap::strided(extents[1], kColumn).filter(isMissing);
+
+  LinearMap rows = LinearMap::strided(extents[0], kRow).without(covered);
+  LinearMap columns = LinearMap::strided(extents[1], kColumn).without(covered);
   layout.registers +=
       role == "mma_sum_row_major" ? columns + rows : rows + columns;
   return layout;

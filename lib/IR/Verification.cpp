@@ -25,6 +25,10 @@ SmallVector<OperandRole> splitk::getEpilogueRoles(size_t inputs) {
   return roles;
 }
 
+OperandRole splitk::getPartialsRole() {
+  return {"the partial sums", {Dim::Slice, Dim::Batch, Dim::M, Dim::N}, {}};
+}
+
 bool splitk::isStorable(Type type) {
   if (type.isSignlessInteger())
     return llvm::is_contained({1, 4, 8, 16, 32, 64},
@@ -122,6 +126,27 @@ LogicalResult splitk::verifyScalarRegion(Operation *op, Region &region,
     if (!isEpilogueOp(&inner))
       return inner.emitOpError() << "cannot stand in the " << name
                                  << ", which takes scalar arith and math ops";
+  return success();
+}
+
+LogicalResult splitk::verifyCombiner(Operation *op, Region &combiner,
+                                     TypedAttr initial, Type partial,
+                                     Type sum) {
+  if (initial &&
+      (initial.getType() != sum || !isa<IntegerAttr, FloatAttr>(initial)))
+    return op->emitOpError()
+           << "needs an initial value of type " << sum << ", got " << initial;
+  if (combiner.empty()) {
+    if (isa<FloatType>(sum) != isa<FloatType>(partial))
+      return op->emitOpError() << "needs a combiner to add partial sums of "
+                               << partial << " to an accumulator of " << sum;
+    return success();
+  }
+  if (failed(verifyScalarRegion(op, combiner, "combiner", partial, sum)))
+    return failure();
+  if (Type own = combiner.getArgument(0).getType(); own != sum)
+    return op->emitOpError()
+           << "combiner must take the accumulator, " << sum << ", got " << own;
   return success();
 }
 

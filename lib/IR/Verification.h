@@ -22,6 +22,7 @@ LogicalResult verifyAccesses(IndexedOpInterface op,
                              ArrayRef<OperandRole> roles);
 
 SmallVector<OperandRole> getFactorRoles();
+OperandRole getPartialsRole();
 /// The roles of `inputs` epilogue inputs and of the output.
 SmallVector<OperandRole> getEpilogueRoles(size_t inputs);
 
@@ -29,6 +30,11 @@ SmallVector<OperandRole> getEpilogueRoles(size_t inputs);
 /// elements of `inputs`, and yields an element of `result`.
 LogicalResult verifyScalarRegion(Operation *op, Region &region, StringRef name,
                                  TypeRange inputs, Type result);
+
+/// Checks that `combiner`, or an addition if it is empty, takes `partial` into
+/// `sum`, and that `initial` is null or a `sum`.
+LogicalResult verifyCombiner(Operation *op, Region &combiner, TypedAttr initial,
+                             Type partial, Type sum);
 
 /// Checks that factors of types `a` and `b` can be multiplied into `sum`.
 LogicalResult verifyArithmetic(Operation *op, Type a, Type b, Type sum,

@@ -69,6 +69,10 @@ LinearMap LinearMap::filter(llvm::function_ref<bool(uint32_t)> keep) const {
   return LinearMap(llvm::to_vector(llvm::make_filter_range(bases, keep)));
 }
 
+LinearMap LinearMap::without(uint32_t mask) const {
+  return filter([&](uint32_t basis) { return basis && !(basis & mask); });
+}
+
 uint32_t LinearMap::getFreeBits() const {
   uint32_t bits = 0;
   for (auto [bit, basis] : llvm::enumerate(bases))

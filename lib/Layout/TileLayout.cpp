@@ -22,6 +22,18 @@ LinearMap byPosition(const LinearMap &rows, const LinearMap &columns) {
   return takePadded(columns, kHalfBits) + takePadded(rows, kHalfBits);
 }
 
+LinearMap permuteLowBits(const LinearMap &permutation, uint32_t unit) {
+  LinearMap map = LinearMap::strided(int64_t{kRow} * kRow, 1);
+  for (auto [bit, basis] : llvm::enumerate(permutation.getBases()))
+    map[llvm::countr_zero(unit) + bit] = basis * unit;
+  return map;
+}
+
+LinearMap getColumnsForRun(int64_t run) {
+  return LinearMap{1} + LinearMap::strided(run / 2, 8) +
+         LinearMap::strided(4, 2);
+}
+
 TileLayout TileLayout::deal(const LinearMap &positions, unsigned runBits,
                             unsigned warpBits) {
   LinearMap rest = positions;
@@ -49,10 +61,7 @@ TileLayout TileLayout::transpose() const {
 }
 
 bool TileLayout::covers(int64_t rows, int64_t columns) const {
-  LinearMap used =
-      (registers + lanes + warps + blocks).filter([](uint32_t basis) {
-        return basis != 0;
-      });
+  LinearMap used = (registers + lanes + warps + blocks).compact();
   LinearMap needed =
       LinearMap::strided(rows, kRow) + LinearMap::strided(columns, kColumn);
   return !registers.getFreeBits() &&

@@ -10,7 +10,12 @@ add_splitk_library(SplitKPipelines
   SplitKFromLinalg
   SplitKInterfaces
   SplitKLinalgToGPU
+  SplitKKernelsToNVVM
+  SplitKPlanning
   SplitKToLoops
+  SplitKToNVGPU
+  MLIRMemRefTransforms
+  MLIRNVVMToLLVM
   MLIRAffineToStandard
   MLIRArithValueBoundsOpInterfaceImpl
   MLIRControlFlowTransforms

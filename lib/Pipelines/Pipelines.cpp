@@ -2,11 +2,21 @@
 
 #include "splitk/Pipelines/Pipelines.h"
 
+#include "splitk/Conversion/ExpandMath/Passes.h"
+#include "splitk/Conversion/KernelsToNVVM/Passes.h"
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
+#include "splitk/Conversion/SplitKToNVGPU/Passes.h"
+#include "splitk/Planning/Passes.h"
 #include "splitk/Preparation/Passes.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
+#include "mlir/Conversion/ReconcileUnrealizedCasts/ReconcileUnrealizedCasts.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 
 using namespace mlir;
@@ -22,13 +32,46 @@ void splitk::buildFrontEndPipeline(OpPassManager &pm) {
   pm.addPass(createBufferizePass());
 }
 
-void splitk::buildLowerToNVGPUPipeline(OpPassManager &pm) {
+static void addBlockLowering(OpPassManager &pm) {
   pm.addPass(createBufferizePass());
   pm.addPass(createLaunchGenericPass());
+  pm.addPass(createSplitKSplit());
+  pm.addPass(createSplitKOutlineKernels());
+  pm.addNestedPass<gpu::GPUModuleOp>(createSplitKLowerBlocks());
+}
+
+static void addWarpLowering(OpPassManager &pm) {
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(createCSEPass());
+  kernels.addPass(createCanonicalizerPass());
+  kernels.addPass(createSplitKLowerWarps());
+  kernels.addPass(createCSEPass());
+}
+
+void splitk::buildLowerToNVGPUPipeline(OpPassManager &pm) {
+  addBlockLowering(pm);
+  addWarpLowering(pm);
+}
+
+void splitk::buildLowerToNVVMPipeline(OpPassManager &pm) {
+  OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
+  kernels.addPass(memref::createExpandStridedMetadataPass());
+  kernels.addPass(createLowerAffinePass());
+  kernels.addPass(createExpandMathPass());
+  kernels.addPass(createSCFToControlFlowPass());
+  kernels.addPass(createSplitKConvertToNVVM());
+  kernels.addPass(createConvertNVVMToLLVMPass());
+  kernels.addPass(createReconcileUnrealizedCastsPass());
 }
 
 void splitk::buildNVVMPipeline(OpPassManager &pm,
                                const PipelineOptions &options) {
   buildFrontEndPipeline(pm);
-  buildLowerToNVGPUPipeline(pm);
+  pm.addPass(
+      createSplitKPlan({options.chip, options.pins, options.batchInvariant,
+                        options.tuningFile, options.explain}));
+  addBlockLowering(pm);
+  pm.addPass(createSplitKAttachTarget({options.chip}));
+  addWarpLowering(pm);
+  buildLowerToNVVMPipeline(pm);
 }

@@ -4,13 +4,16 @@
 #include "splitk/Binary/Image.h"
 #include "splitk/Binary/Passes.h"
 #include "splitk/Conversion/ExpandMath/Passes.h"
+#include "splitk/Conversion/KernelsToNVVM/Passes.h"
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
 #include "splitk/Conversion/SplitKToLoops/Passes.h"
+#include "splitk/Conversion/SplitKToNVGPU/Passes.h"
 #include "splitk/IR/Dialect.h"
 #include "splitk/Interfaces/ExternalModels.h"
 #include "splitk/Pipelines/Oracle.h"
 #include "splitk/Pipelines/Pipelines.h"
+#include "splitk/Planning/Passes.h"
 #include "splitk/Preparation/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -55,6 +58,13 @@ void splitk::registerPasses() {
                              "Lower linalg or splitk ops to loops for the host",
                              buildOraclePipeline);
   registerExpandMathPasses();
+  registerPlanningPasses();
+  registerSplitKToNVGPUPasses();
+  registerKernelsToNVVMPasses();
+  PassPipelineRegistration<>(
+      "splitk-lower-to-nvvm",
+      "Lower kernels from nvgpu to the llvm and nvvm dialects",
+      buildLowerToNVVMPipeline);
   PassPipelineRegistration<>(
       "splitk-lower-to-nvgpu",
       "Lower planned splitk ops to kernels in the nvgpu dialect",

@@ -24,6 +24,8 @@ AffineExpr getExpr(Dim dim, MLIRContext *context);
 /// the axis is `coordinate / divisor % extent`.
 struct Piece {
   unsigned axis;
+  /// A number that divides the stride even if that is dynamic.
+  unsigned strideFactor;
   int64_t divisor;
   /// These two may be `ShapedType::kDynamic`.
   int64_t extent;

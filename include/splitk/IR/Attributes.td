@@ -76,6 +76,10 @@ def SplitK_PlanAttr : SplitK_Attr<"Plan", "plan"> {
     CountPin<"columns in that tile, which lie along memory">:$reduce_columns,
     CountPin<"neighbouring elements that one thread reduces">:$reduce_width,
     CountPin<"partial sums that are loaded before they are added">:$partitions_per_stage);
+  let extraClassDeclaration = [{
+    /// The plan that pins nothing.
+    static PlanAttr getOpen(MLIRContext *context);
+  }];
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -90,7 +94,9 @@ def SplitK_TileShapeAttr : SplitK_Attr<"TileShape", "shape"> {
   let constBuilderCall = "TileShapeAttr::get($_builder.getContext(), $0)";
 }
 
+let assemblyFormat = "`<` $value `>`" in {
 def SplitK_SlicingAttr : EnumAttr<SplitK_Dialect, SplitK_Slicing, "slicing">;
 def SplitK_BlockOrderAttr : EnumAttr<SplitK_Dialect, SplitK_BlockOrder, "order">;
+}
 
 #endif // SPLITK_IR_ATTRIBUTES_TD

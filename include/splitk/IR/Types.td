@@ -11,8 +11,8 @@ class SplitK_Type<string name, string typeMnemonic>
   let mnemonic = typeMnemonic;
 }
 
-def SplitK_LayoutParameter : TypeParameter<"const TileLayout &", ""> {
-  let cppStorageType = "TileLayout";
+def SplitK_LayoutParameter : TypeParameter<"TileLayout", ""> {
+  let cppAccessorType = "const TileLayout &";
 }
 
 def SplitK_TileType : SplitK_Type<"Tile", "tile"> {
@@ -45,11 +45,15 @@ def SplitK_TileType : SplitK_Type<"Tile", "tile"> {
     static TileType get(Type elementType, const TileLayout &layout);
 
     int64_t getNumRegisters() const { return getLayout().registers.getSize(); }
-
-    /// What one thread holds.
-    VectorType getVectorType() const;
   }];
 }
+
+def SplitK_SharedBytes : Type<
+    And<[MemRefRankOf<[I8], [1]>.predicate, HasStaticShapePred,
+         CPred<"::llvm::cast<::mlir::MemRefType>($_self).getLayout().isIdentity()">,
+         CPred<"::mlir::gpu::GPUDialect::hasWorkgroupMemoryAddressSpace("
+               "::llvm::cast<::mlir::MemRefType>($_self))">]>,
+    "a fixed number of bytes of shared memory", "::mlir::MemRefType">;
 
 def SplitK_WorkItemType : SplitK_Type<"WorkItem", "work_item"> {
   let summary = "an output tile and a range of K";

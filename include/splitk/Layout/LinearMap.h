@@ -60,6 +60,11 @@ public:
   /// The map on the input bits whose basis `keep` accepts.
   LinearMap filter(llvm::function_ref<bool(uint32_t)> keep) const;
 
+  /// The map on the input bits whose basis is not zero.
+  LinearMap compact() const { return without(0); }
+  /// The same, and without those whose basis has a bit of `mask`.
+  LinearMap without(uint32_t mask) const;
+
   /// The input bits that change nothing.
   uint32_t getFreeBits() const;
   /// The output bits that some input sets.

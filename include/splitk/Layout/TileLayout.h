@@ -13,15 +13,21 @@ namespace mlir::splitk {
 /// and the column in its low half.
 inline constexpr uint32_t kColumn = 1;
 inline constexpr uint32_t kRow = 1U << 16;
+inline constexpr uint32_t kColumnBits = kRow - 1;
+inline constexpr uint32_t kRowBits = ~kColumnBits;
 constexpr uint32_t getRow(uint32_t position) { return position / kRow; }
 constexpr uint32_t getColumn(uint32_t position) { return position % kRow; }
 
 inline constexpr unsigned kLaneBits = 5;
-inline constexpr int64_t kWarpSize = 32;
+inline constexpr int64_t kLanes = 32;
 
 /// The map from positions that sends rows through `rows` and columns through
 /// `columns`.
 LinearMap byPosition(const LinearMap &rows, const LinearMap &columns);
+
+/// The map from positions that sends the low bits of the column, or of the row
+/// if `unit` is `kRow`, through `permutation`, and keeps the rest.
+LinearMap permuteLowBits(const LinearMap &permutation, uint32_t unit);
 
 /// Maps a register of a lane of a warp of a block in its cluster to the
 /// position of the element that it holds. The map goes this way round because
@@ -50,6 +56,11 @@ struct TileLayout {
 
 // NOLINTNEXTLINE(readability-identifier-naming): LLVM looks this name up.
 llvm::hash_code hash_value(const TileLayout &layout);
+
+/// Maps a column of a tile whose lanes hold `run` neighbouring sums each to the
+/// column of the mma instructions that computes it. The map covers 4 `run`
+/// columns: (run t + 2j + e) goes to (8j + 2t + e).
+LinearMap getColumnsForRun(int64_t run);
 
 /// Maps positions to offsets, in elements, for a tile in shared memory. It is
 /// stored line by line: `line` and `element` list the bits of a position that

@@ -32,6 +32,9 @@ void buildFrontEndPipeline(OpPassManager &pm);
 /// kernels in the `nvgpu` dialect.
 void buildLowerToNVGPUPipeline(OpPassManager &pm);
 
+/// Kernels in the `nvgpu` dialect to the `llvm` and `nvvm` dialects.
+void buildLowerToNVVMPipeline(OpPassManager &pm);
+
 /// Any input to host functions that launch kernels in the `llvm` and `nvvm`
 /// dialects. Each `gpu.module` has an `#nvvm.target`.
 void buildNVVMPipeline(OpPassManager &pm, const PipelineOptions &options);

@@ -10,6 +10,11 @@
 
 namespace mlir::splitk {
 
+/// A dynamic M gets a plan for each of these bounds, and one for `kManyRows`
+/// that takes whatever is larger.
+inline constexpr int64_t kRowBounds[] = {8, 16, 32, 64, 256};
+inline constexpr int64_t kManyRows = 2048;
+
 struct PlannerOptions {
   const Chip *chip = nullptr;
   /// Fields to keep, besides those that the op's own plan pins. May be null.

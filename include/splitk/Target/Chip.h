@@ -31,6 +31,17 @@ struct Chip {
   double f32OpsPerClock;
   double f64OpsPerClock;
 
+  /// LLVM's name for the PTX version.
+  std::string getFeatures() const {
+    return "+ptx" + std::to_string(ptxVersion);
+  }
+
+  /// Whether every plan for `other` works on this chip.
+  bool canRun(const Chip &other) const {
+    return version >= other.version && sharedBytes >= other.sharedBytes &&
+           hasWgmma >= other.hasWgmma && hasClusters() >= other.hasClusters();
+  }
+
   bool hasAsyncCopy() const { return version >= 80; }
   bool hasClusters() const { return version == 90; }
   bool hasDependentLaunch() const { return version >= 90; }

@@ -1,0 +1,16 @@
+//===- Passes.h - From nvgpu to NVVM --------------------------------------===//
+
+#ifndef SPLITK_CONVERSION_KERNELSTONVVM_PASSES_H
+#define SPLITK_CONVERSION_KERNELSTONVVM_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace mlir::splitk {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "splitk/Conversion/KernelsToNVVM/Passes.h.inc"
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_CONVERSION_KERNELSTONVVM_PASSES_H

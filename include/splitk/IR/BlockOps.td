@@ -1,0 +1,203 @@
+//===- BlockOps.td - The parts of a kernel --------------------------------===//
+//
+// A kernel is a schedule, a main loop, a combine and an epilogue. Only a work
+// item and a register tile pass between them. Every thread of a block runs each
+// op, and tiles have M as their rows and N as their columns.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPLITK_IR_BLOCKOPS_TD
+#define SPLITK_IR_BLOCKOPS_TD
+
+include "mlir/Interfaces/SideEffectInterfaces.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "splitk/IR/Attributes.td"
+include "splitk/IR/Interfaces.td"
+include "splitk/IR/Types.td"
+
+defvar SplitK_Count = ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>;
+
+def SplitK_ScheduleOp : SplitK_Op<"schedule",
+    [SingleBlockImplicitTerminator<"YieldOp">, HasParent<"gpu::GPUFuncOp">]> {
+  let summary = "Hands a block its work items";
+  let description = [{
+    Cuts the output into tiles and K into `partitions` slices, and runs the body
+    on the pair that falls to this block. The slices of a tile go to neighbouring
+    blocks. With `stream_k`, `partitions` blocks instead share all K tiles of all
+    output tiles evenly, and the body runs once for each output tile that a
+    block's share touches.
+
+    ```mlir
+    splitk.schedule (%batch, %m, %n, %k) tile <16x64x128> partitions 4
+        slicing <balanced> order <n_first> swizzle 1 {
+    ^bb0(%item: !splitk.work_item):
+      ...
+    }
+    ```
+  }];
+  let arguments = (ins Index:$batch, Index:$m, Index:$n, Index:$k,
+                       SplitK_TileShapeAttr:$tile, SplitK_Count:$partitions,
+                       SplitK_SlicingAttr:$slicing,
+                       SplitK_BlockOrderAttr:$order, SplitK_Count:$swizzle);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    ` ` `(` $batch `,` $m `,` $n `,` $k `)` `tile` $tile `partitions` $partitions
+    `slicing` $slicing `order` $order `swizzle` $swizzle attr-dict-with-keyword
+    $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure]> {
+  let summary = "The fields of a work item";
+  let description = [{
+    Lowering a schedule leaves this op, and the other lowerings read it.
+  }];
+  let arguments = (ins
+    I32:$batch,
+    Arg<I32, "the tile's first row">:$m,
+    Arg<I32, "the tile's first column">:$n,
+    I32:$k_begin,
+    I32:$k_end,
+    Arg<I32, "the tile's number">:$tile,
+    Arg<I32, "which of the tile's partial sums in memory this one adds to">:$part,
+    Arg<I32, "how many the tile has">:$parts,
+    Arg<I32, "the workspace slot of the first">:$first_slot,
+    Arg<I32, "K tiles that the block has taken for earlier items">:$prior_steps);
+  let results = (outs SplitK_WorkItemType:$result);
+  let assemblyFormat = "operands attr-dict";
+}
+
+def SplitK_MainLoopOp : SplitK_Op<"main_loop", [
+    DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>]> {
+  let summary = "Multiplies a work item's part of A and B into registers";
+  let description = [{
+    Streams tiles of A and B through `buffer`, as the plan says. Warps that the
+    result's layout does not tell apart hold sums over different parts of each K
+    tile. The maps are from `(b, m, n, k, slice)`. A `wgmma` loop reads through
+    `tensor_maps`, one for A and one for B.
+  }];
+  let arguments = (ins
+    SplitK_WorkItemType:$item,
+    AnyStridedMemRef:$a,
+    AnyStridedMemRef:$b,
+    SplitK_SharedBytes:$buffer,
+    Variadic<SplitK_TensorMapType>:$tensor_maps,
+    AffineMapArrayAttr:$maps,
+    SplitK_Flags:$flags,
+    SplitK_PlanAttr:$plan);
+  let results = (outs SplitK_TileType:$result);
+  let assemblyFormat = [{
+    $item `,` $a `,` $b `in` $buffer (`through` $tensor_maps^)? attr-dict
+    `:` type($a) `,` type($b) `,` type($buffer) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def SplitK_SumPartialsOp : SplitK_Op<"sum_partials", [IsolatedFromAbove,
+    DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>]> {
+  let summary = "Reduces a work item's tile of partial sums into registers";
+  let description = [{
+    Stands where a main loop would, in the kernel of a `splitk.reduce`. It loads
+    `width` neighbours at once, from `per_stage` slices before it combines any.
+  }];
+  let arguments = (ins
+    SplitK_WorkItemType:$item,
+    AnyStridedMemRef:$partials,
+    AffineMapArrayAttr:$maps,
+    OptionalAttr<TypedAttrInterface>:$initial,
+    SplitK_Count:$width,
+    SplitK_Count:$per_stage);
+  let results = (outs SplitK_TileType:$result);
+  let regions = (region MaxSizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $item `,` $partials attr-dict `:` type($partials) `->`
+    qualified(type($result)) (`combiner` $combiner^)?
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def SplitK_SerialOp : SplitK_Op<"serial"> {
+  let summary = "Adds the slices of K one after another in one block";
+  let description = [{
+    Cuts the item's K as a schedule would, runs the body on each slice in turn,
+    and adds the tiles that it yields to +0.
+  }];
+  let arguments = (ins SplitK_WorkItemType:$item, SplitK_Count:$depth,
+                       SplitK_Count:$partitions, SplitK_SlicingAttr:$slicing);
+  let results = (outs SplitK_TileType:$result);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $item `depth` $depth `partitions` $partitions `slicing` $slicing attr-dict
+    `->` qualified(type($result)) $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+def SplitK_ExchangeOp : SplitK_Op<"exchange"> {
+  let summary = "Adds tiles across warps and a cluster, into a new layout";
+  let description = [{
+    Every holder of an element sends it through `inbox` to the thread that holds
+    it in the result. That thread adds each block's warps in order, and then the
+    blocks in order. With one holder, only the layout changes.
+
+    A kernel with clusters passes 8 bytes for a `barrier`. `reuses_buffer` says
+    that the inbox lies over memory that other warps may still be reading.
+  }];
+  let arguments = (ins SplitK_TileType:$source, SplitK_SharedBytes:$inbox,
+                       Optional<SplitK_SharedBytes>:$barrier,
+                       UnitAttr:$reuses_buffer);
+  let results = (outs SplitK_TileType:$result);
+  let assemblyFormat = [{
+    $source `in` $inbox (`,` $barrier^)? attr-dict `:` qualified(type($source))
+    `,` type($inbox) (`,` type($barrier)^)? `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def SplitK_LastArriverOp : SplitK_Op<"last_arriver",
+    [AllTypesMatch<["source", "result"]>]> {
+  let summary = "Lets the last block to finish a tile add all its parts";
+  let description = [{
+    Stores the tile in the item's slot of `workspace` and draws a ticket. The
+    block that draws the tile's last adds all its slots to +0 in order, and gets
+    `is_last`. No block waits for another. `scratch` has room for one ticket.
+  }];
+  let arguments = (ins SplitK_WorkItemType:$item, SplitK_TileType:$source,
+                       MemRefRankOf<[AnyType], [1]>:$workspace,
+                       MemRefRankOf<[I32], [1]>:$tickets,
+                       SplitK_SharedBytes:$scratch);
+  let results = (outs SplitK_TileType:$result, I1:$is_last);
+  let assemblyFormat = [{
+    operands attr-dict `:` qualified(type($source)) `,` type($workspace) `,`
+    type($tickets) `,` type($scratch)
+  }];
+  let hasVerifier = 1;
+}
+
+def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
+    DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>]> {
+  let summary = "Maps a register tile through a region and stores it";
+  let description = [{
+    The region and the inputs are those of `splitk.gemm`. The maps are from
+    `(b, m, n, k, slice)`, where the slice is the item's part. `widths` has the
+    most elements in one access of each input and of the output. Of several
+    threads that hold an element, the first stores it.
+  }];
+  let arguments = (ins
+    SplitK_WorkItemType:$item,
+    SplitK_TileType:$source,
+    Variadic<AnyTypeOf<[AnyStridedMemRef, AnySignlessInteger, AnyFloat]>>:$inputs,
+    AnyStridedMemRef:$output,
+    AffineMapArrayAttr:$maps,
+    DenseI64ArrayAttr:$widths);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $item `,` $source attr-dict `:` qualified(type($source))
+    (`ins` `(` $inputs^ `:` type($inputs) `)`)?
+    `outs` `(` $output `:` type($output) `)` $region
+  }];
+  let hasRegionVerifier = 1;
+}
+
+#endif // SPLITK_IR_BLOCKOPS_TD

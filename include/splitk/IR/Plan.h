@@ -1,0 +1,80 @@
+//===- Plan.h - A plan with nothing left open -----------------------------===//
+//
+// `PlanAttr` documents the fields.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPLITK_IR_PLAN_H
+#define SPLITK_IR_PLAN_H
+
+#include "splitk/IR/Dialect.h"
+#include "splitk/Target/Chip.h"
+
+namespace mlir::splitk {
+
+struct ReducePlan {
+  /// Fails if `attr` is null or leaves a field open that has no default.
+  static std::optional<ReducePlan> get(PlanAttr attr);
+  PlanAttr getAttr(MLIRContext *context) const;
+
+  const Chip *chip = nullptr;
+  Overlap overlap = Overlap::None;
+  int64_t rows = 1, columns = 1, width = 1, partitionsPerStage = 1;
+
+  /// Whole warps, although the tile may not fill one.
+  int64_t getThreads() const {
+    return std::max(kLanes, rows * columns / width);
+  }
+};
+
+struct Plan {
+  /// Fails if `attr` is null or leaves a field open that has no default.
+  static std::optional<Plan> get(PlanAttr attr);
+  /// Leaves out the fields that have their default.
+  PlanAttr getAttr(MLIRContext *context) const;
+
+  const Chip *chip = nullptr;
+  MainLoop mainLoop = MainLoop::Mma;
+  bool swap = false;
+  TileShape block, warp, instruction;
+  int64_t stages = 2;
+  int64_t alignmentA = 1, alignmentB = 1, alignmentD = 1;
+  Slicing slicing = Slicing::Balanced;
+  int64_t partitions = 1;
+  int64_t blocks = 1;
+  Combine combine = Combine::Parallel;
+  int64_t clusterSize = 1;
+  BlockOrder order = BlockOrder::NFirst;
+  int64_t swizzle = 1;
+  Overlap overlap = Overlap::None;
+  bool promote = false;
+  int64_t nPartitions = 1;
+  bool rowMajorAccumulators = false;
+  bool constantB = false;
+  /// For the second kernel of a `gemm`, if it has one.
+  std::optional<ReducePlan> reduce;
+
+  /// The block's tile with M and N as the product has them.
+  TileShape getTile() const {
+    return swap ? TileShape{block.n, block.m, block.k} : block;
+  }
+  int64_t getWarpsAlongK() const { return block.k / warp.k; }
+
+  bool isStreamK() const { return slicing == Slicing::StreamK; }
+  bool isSerial() const { return combine == Combine::Serial && partitions > 1; }
+  /// The partial sums of a tile that pass through global memory, or one if
+  /// there are none. It does not apply to stream-K.
+  int64_t getParts() const { return isSerial() ? 1 : partitions / clusterSize; }
+  bool hasSecondKernel() const {
+    return combine == Combine::Parallel && getParts() > 1;
+  }
+  bool hasLastArriver() const {
+    return combine == Combine::LastArriver && (isStreamK() || getParts() > 1);
+  }
+  /// Whether a block may run its main loop more than once.
+  bool repeatsMainLoop() const { return isStreamK() || isSerial(); }
+};
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_IR_PLAN_H

@@ -1,0 +1,80 @@
+//===- AttachTarget.cpp - The splitk-attach-target pass -------------------===//
+
+#include "splitk/Conversion/KernelsToNVVM/Passes.h"
+#include "splitk/IR/Problem.h"
+#include "splitk/IR/WarpOps.h"
+
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace mlir::splitk {
+#define GEN_PASS_DEF_SPLITKATTACHTARGET
+#include "splitk/Conversion/KernelsToNVVM/Passes.h.inc"
+} // namespace mlir::splitk
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+static Objection checkOp(Operation *op, const Chip &chip) {
+  auto needs = [&](bool isThere, StringRef first) -> Objection {
+    if (isThere)
+      return std::nullopt;
+    return ("takes " + first + ", but the chip is " + chip.name).str();
+  };
+  return llvm::TypeSwitch<Operation *, Objection>(op)
+      .Case([&](WarpMmaOp mma) {
+        Arithmetic arithmetic = {mma.getA().getType().getElementType(),
+                                 mma.getB().getType().getElementType(),
+                                 mma.getSum().getType().getElementType(),
+                                 mma.getFlags()};
+        return arithmetic.checkInstruction(mma.getInstruction(), &chip);
+      })
+      .Case([&](nvgpu::MmaSyncOp mma) {
+        Arithmetic arithmetic = {mma.getMatrixA().getType().getElementType(),
+                                 mma.getMatrixB().getType().getElementType(),
+                                 mma.getMatrixC().getType().getElementType(),
+                                 mma.getTf32Enabled() ? GemmFlags::TF32
+                                                      : GemmFlags::None};
+        auto [m, n, k] = mma.getMmaShapeAsArray();
+        return arithmetic.checkInstruction({m, n, k}, &chip);
+      })
+      .Case<nvgpu::DeviceAsyncCopyOp, nvgpu::DeviceAsyncCreateGroupOp,
+            nvgpu::DeviceAsyncWaitOp>(
+          [&](auto) { return needs(chip.hasAsyncCopy(), "sm_80"); })
+      .Case<NVVM::GriddepcontrolOp, NVVM::ClusterId, NVVM::MapaOp>(
+          [&](auto) { return needs(chip.hasDependentLaunch(), "sm_90"); })
+      .Case<WarpgroupMmaOp, WarpgroupWaitOp, NVVM::WgmmaMmaAsyncOp,
+            NVVM::WgmmaFenceAlignedOp>(
+          [&](auto) { return needs(chip.hasWgmma, "sm_90a"); })
+      .Default(Objection());
+}
+
+namespace {
+struct AttachTargetPass
+    : splitk::impl::SplitKAttachTargetBase<AttachTargetPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    const Chip *target = lookupChip(chip);
+    if (!target) {
+      emitError(getOperation().getLoc()) << describeUnknownChip(chip);
+      return signalPassFailure();
+    }
+    for (auto module : getOperation().getOps<gpu::GPUModuleOp>()) {
+      WalkResult result = module.walk([&](Operation *op) {
+        Objection objection = checkOp(op, *target);
+        return objection ? WalkResult(op->emitOpError() << *objection)
+                         : WalkResult::advance();
+      });
+      if (result.wasInterrupted())
+        return signalPassFailure();
+      Attribute attr = NVVM::NVVMTargetAttr::get(
+          &getContext(), /*optLevel=*/3, "nvptx64-nvidia-cuda", target->name,
+          target->getFeatures());
+      module.setTargetsAttr(ArrayAttr::get(&getContext(), attr));
+    }
+  }
+};
+} // namespace

@@ -1,0 +1,67 @@
+//===- BlockLowering.h - Lowering the parts of a kernel -------------------===//
+//
+// Each function emits the code for one op before it, and returns what replaces
+// the op's results.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_SPLITKTONVGPU_BLOCKLOWERING_H
+#define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_BLOCKLOWERING_H
+
+#include "Memory.h"
+#include "splitk/IR/Tiling.h"
+
+namespace mlir::splitk {
+
+/// The operands of a `splitk.work_item`.
+struct WorkItem {
+  Int batch, m, n, kBegin, kEnd, tile, part, parts, firstSlot, priorSteps;
+
+  /// `item` must come from a `splitk.work_item`.
+  static WorkItem get(KernelBuilder &b, Value item);
+  Value build(KernelBuilder &b) const;
+
+  /// The first element of the item's tile, at the start of its K.
+  Point getOrigin() const { return {{batch, m, n, kBegin, part}}; }
+};
+
+/// What both main loops start from.
+struct MainLoopContext {
+  explicit MainLoopContext(KernelBuilder &b, MainLoopOp op);
+
+  const Access &getAccess(const Side &side) const {
+    return accesses[side.dim == Dim::N];
+  }
+  /// Whether `side` may be loaded before the previous kernel has finished.
+  bool isConstant(const Side &side) const {
+    return plan.constantB && side.dim == Dim::N;
+  }
+
+  Problem problem;
+  Plan plan;
+  Tiling tiling;
+  SmallVector<Access> accesses;
+  WorkItem item;
+  /// The item's K tiles.
+  Int steps;
+  /// These two are as the instructions see them, after any swap.
+  Arithmetic arithmetic;
+  TileType sumType;
+};
+
+Values lower(KernelBuilder &b, ScheduleOp op);
+Values lower(KernelBuilder &b, SerialOp op);
+Values lower(KernelBuilder &b, SumPartialsOp op);
+Values lower(KernelBuilder &b, ExchangeOp op);
+Values lower(KernelBuilder &b, LastArriverOp op);
+Values lower(KernelBuilder &b, EpilogueOp op);
+
+/// These return a tile of `loop.sumType`.
+Value emitStagedLoop(KernelBuilder &b, MainLoopOp op,
+                     const MainLoopContext &loop);
+Value emitWgmmaLoop(KernelBuilder &b, MainLoopOp op,
+                    const MainLoopContext &loop);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_SPLITKTONVGPU_BLOCKLOWERING_H

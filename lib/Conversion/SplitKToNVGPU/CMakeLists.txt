@@ -1,0 +1,30 @@
+add_splitk_library(SplitKToNVGPU
+  Combine.cpp
+  Epilogue.cpp
+  Exchange.cpp
+  Fragments.cpp
+  Int.cpp
+  KernelBody.cpp
+  KernelBuilder.cpp
+  Launch.cpp
+  LowerBlocks.cpp
+  LowerWarps.cpp
+  Memory.cpp
+  Mma.cpp
+  OutlineKernels.cpp
+  Schedule.cpp
+  Split.cpp
+  StagedLoop.cpp
+  StagedOperand.cpp
+  WgmmaLoop.cpp
+
+  LINK_LIBS
+  SplitKDialect
+  MLIRControlFlowDialect
+  MLIRNVGPUDialect
+  MLIRNVVMDialect
+  MLIRPass
+  MLIRSCFDialect
+  MLIRSCFTransforms
+  MLIRTransformUtils
+  MLIRVectorDialect)

@@ -1,0 +1,223 @@
+//===- Epilogue.cpp - From a register tile to the output ------------------===//
+
+#include "BlockLowering.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+/// Loads are issued for this many elements before any of them is stored. The
+/// output may be an input too, so LLVM could not move them up by itself.
+static constexpr size_t kElementsPerBatch = 32;
+static constexpr size_t kMostPrefetches = 8;
+
+namespace {
+/// An input that differs from element to element.
+struct Input {
+  BlockArgument argument;
+  const Access *access;
+  int64_t width;
+  /// The bits of a position that it depends on.
+  uint32_t positionBits;
+  /// What has been loaded, by position.
+  DenseMap<uint32_t, Value> loaded;
+};
+
+class Epilogue {
+public:
+  Epilogue(KernelBuilder &b, EpilogueOp op);
+  void emit();
+
+private:
+  GlobalTile getTile(const Access &access) {
+    return {b,
+            access,
+            Dim::M,
+            Dim::N,
+            WorkItem::get(b, op.getItem()).getOrigin(),
+            b.position(layout)};
+  }
+  static uint32_t getUnit(const Access &access) {
+    return access.getContiguousDim() == Dim::M ? kRow : kColumn;
+  }
+  SmallVector<Run> getLoads(const Input &input) {
+    return getRuns(layout.registers.without(~input.positionBits),
+                   getUnit(*input.access), input.width);
+  }
+  Int isInside(const GlobalTile &tile, const Input &input, uint32_t position);
+  void prefetchInputs();
+  void computeUniformValues();
+  Int isNeeded(BlockArgument argument);
+  void load(Input &input, ArrayRef<Run> stores);
+  Value compute(Value sum, uint32_t position);
+
+  KernelBuilder &b;
+  EpilogueOp op;
+  TileType type;
+  const TileLayout &layout;
+  Block &body;
+  SmallVector<Access> accesses;
+  SmallVector<Input> inputs;
+  /// The region's values that are the same for the whole tile.
+  IRMapping uniform;
+};
+} // namespace
+
+Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
+    : b(b), op(op), type(op.getSource().getType()), layout(type.getLayout()),
+      body(op.getRegion().front()),
+      accesses(IndexedOpInterface(op).getAccesses()) {
+  expandShorthands(op.getRegion());
+  for (auto [argument, access, width] :
+       llvm::zip(body.getArguments().drop_front(), accesses, op.getWidths())) {
+    uint32_t bits = (access.uses(Dim::M) ? kRowBits : 0) |
+                    (access.uses(Dim::N) ? kColumnBits : 0);
+    if (bits && !argument.use_empty())
+      inputs.push_back(
+          {argument, &access, width, bits, DenseMap<uint32_t, Value>()});
+  }
+}
+
+Int Epilogue::isInside(const GlobalTile &tile, const Input &input,
+                       uint32_t position) {
+  Int inside = b.boolean(true);
+  if (input.access->uses(Dim::M))
+    inside = tile.isInside(position, Dim::M, type.getRows());
+  if (input.access->uses(Dim::N))
+    inside = tile.isInside(position, Dim::N, type.getColumns()) & inside;
+  return inside;
+}
+
+/// Starts small inputs on their way to the L2 cache before the main loop, so
+/// that the end of the kernel does not wait for memory a second time.
+void Epilogue::prefetchInputs() {
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointAfterValue(op.getItem());
+  for (const Input &input : inputs) {
+    SmallVector<Run> loads = getLoads(input);
+    auto isSelect = [](Operation *user) { return isa<arith::SelectOp>(user); };
+    if (loads.size() > kMostPrefetches ||
+        llvm::all_of(input.argument.getUsers(), isSelect))
+      continue;
+    GlobalTile tile = getTile(*input.access);
+    for (const Run &run : loads)
+      b.when(isInside(tile, input, run.first) & b.isFirstHolder(layout), [&] {
+        NVVM::PrefetchOp::create(
+            b,
+            b.getAttr<NVVM::PrefetchCacheLevelAttr>(
+                NVVM::PrefetchCacheLevel::L2),
+            nullptr, tile.getMemory().getPointer(tile.getOffset(run.first)),
+            nullptr, /*tensormap=*/false);
+      });
+  }
+}
+
+void Epilogue::computeUniformValues() {
+  for (auto [argument, access] :
+       llvm::zip(body.getArguments().drop_front(), accesses)) {
+    if (access.uses(Dim::M) || access.uses(Dim::N) || argument.use_empty())
+      continue;
+    Value value = access.getValue();
+    if (isa<MemRefType>(value.getType())) {
+      GlobalTile tile = getTile(access);
+      value = tile.getMemory().load(tile.getOffset(0), 1).front();
+    }
+    uniform.map(argument, value);
+  }
+  for (Operation &inner : body.without_terminator())
+    if (llvm::all_of(inner.getOperands(),
+                     [&](Value value) { return uniform.contains(value); }))
+      b.clone(inner, uniform);
+}
+
+/// An input is not needed while a uniform condition steers every `select` that
+/// uses it to the other side.
+Int Epilogue::isNeeded(BlockArgument argument) {
+  Int needed = b.boolean(false);
+  for (OpOperand &use : argument.getUses()) {
+    auto select = dyn_cast<arith::SelectOp>(use.getOwner());
+    if (!select || !uniform.contains(select.getCondition()))
+      return b.boolean(true);
+    Int condition = b.wrap(uniform.lookup(select.getCondition()));
+    needed = (&use == &select.getTrueValueMutable() ? condition : !condition) |
+             needed;
+  }
+  return needed;
+}
+
+/// Loads what `stores` need of `input` and do not have yet.
+void Epilogue::load(Input &input, ArrayRef<Run> stores) {
+  DenseSet<uint32_t> wanted;
+  for (const Run &store : stores)
+    for (unsigned index : store.registers)
+      wanted.insert(layout.registers.apply(index) & input.positionBits);
+
+  GlobalTile tile = getTile(*input.access);
+  Int needed = isNeeded(input.argument);
+  uint32_t unit = getUnit(*input.access);
+  for (const Run &run : getLoads(input)) {
+    size_t count = run.registers.size();
+    auto positions =
+        llvm::map_to_vector(llvm::seq<uint32_t>(count), [&](uint32_t step) {
+          return run.first + step * unit;
+        });
+    if (input.loaded.contains(run.first) ||
+        llvm::none_of(positions,
+                      [&](uint32_t at) { return wanted.contains(at); }))
+      continue;
+    Values zeros(count, b.zero(input.argument.getType()));
+    Values values = b.when(
+        isInside(tile, input, run.first) & needed,
+        [&] { return tile.getMemory().load(tile.getOffset(run.first), count); },
+        zeros);
+    for (auto [position, value] : llvm::zip_equal(positions, values))
+      input.loaded[position] = value;
+  }
+}
+
+Value Epilogue::compute(Value sum, uint32_t position) {
+  IRMapping mapping = uniform;
+  mapping.map(body.getArgument(0), sum);
+  for (const Input &input : inputs)
+    mapping.map(input.argument, input.loaded.at(position & input.positionBits));
+  for (Operation &inner : body.without_terminator())
+    if (!uniform.contains(&inner))
+      b.clone(inner, mapping);
+  return mapping.lookup(body.getTerminator()->getOperand(0));
+}
+
+void Epilogue::emit() {
+  prefetchInputs();
+  b.when(b.isFirstHolder(layout), [&] {
+    computeUniformValues();
+    Values sums = b.unpack(op.getSource());
+    GlobalTile output = getTile(accesses.back());
+    SmallVector<Run> stores = getRuns(
+        layout.registers, getUnit(accesses.back()), op.getWidths().back());
+    size_t perBatch = std::max<size_t>(1, kElementsPerBatch /
+                                              stores.front().registers.size());
+
+    for (ArrayRef<Run> rest = stores; !rest.empty();) {
+      ArrayRef<Run> batch = rest.take_front(perBatch);
+      rest = rest.drop_front(batch.size());
+      for (Input &input : inputs)
+        load(input, batch);
+      for (const Run &store : batch)
+        b.when(output.isInside(store.first, type), [&] {
+          Values results =
+              llvm::map_to_vector(store.registers, [&](unsigned index) {
+                return compute(sums[index], layout.registers.apply(index));
+              });
+          output.getMemory().store(output.getOffset(store.first), results);
+        });
+    }
+  });
+}
+
+Values splitk::lower(KernelBuilder &b, EpilogueOp op) {
+  Epilogue(b, op).emit();
+  return {};
+}

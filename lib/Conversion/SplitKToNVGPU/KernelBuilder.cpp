@@ -1,0 +1,264 @@
+//===- KernelBuilder.cpp - Small builders for kernels ---------------------===//
+
+#include "KernelBuilder.h"
+
+#include "splitk/IR/WarpOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/IRMapping.h"
+
+#include <map>
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+KernelBuilder::KernelBuilder(Operation *op, Listener *listener)
+    : ImplicitLocOpBuilder(op->getLoc(), op, listener),
+      kernel(KernelShape::get(op).value_or(KernelShape{})),
+      inLoop(op->getParentOfType<LoopLikeOpInterface>()) {
+  auto function = op->getParentOfType<gpu::GPUFuncOp>();
+  overlaps = function &&
+             function->hasAttr(SplitKDialect::OverlapAttrHelper::getNameStr());
+}
+
+Value KernelBuilder::zero(Type type) {
+  if (isa<TileType>(type))
+    return ZeroOp::create(*this, type);
+  return arith::ConstantOp::create(*this, getZeroAttr(type));
+}
+
+//===----------------------------------------------------------------------===//
+// Where a thread stands
+//===----------------------------------------------------------------------===//
+
+Int KernelBuilder::thread() {
+  return wrap(gpu::ThreadIdOp::create(*this, gpu::Dimension::x)).toI32();
+}
+
+Int KernelBuilder::clusterRank() {
+  if (kernel.clusterSize == 1)
+    return i32(0);
+  return wrap(NVVM::ClusterId::create(*this, getI32Type()));
+}
+
+Int KernelBuilder::apply(const LinearMap &map, Int input) {
+  // All the bits that move by the same distance take one mask and one shift.
+  std::map<int, uint32_t> masks;
+  for (int from = 0, end = map.getNumBits(); from < end; ++from)
+    for (uint32_t rest = map[from]; rest; rest &= rest - 1)
+      masks[llvm::countr_zero(rest) - from] |= 1U << from;
+
+  Int output = i32(0);
+  uint32_t setBits = 0;
+  for (auto [distance, mask] : masks) {
+    Int moved =
+        distance < 0 ? (input & mask) >> -distance : (input & mask) << distance;
+    uint32_t bits = distance < 0 ? mask >> -distance : mask << distance;
+    output = (setBits & bits) ? moved ^ output : moved | output;
+    setBits |= bits;
+  }
+  return output;
+}
+
+Int KernelBuilder::position(const TileLayout &layout) {
+  return apply(layout.getThreads(), thread()) |
+         apply(layout.blocks, clusterRank());
+}
+
+Int KernelBuilder::isIn(const TileLayout &layout) {
+  Int result = boolean(true);
+  if (int64_t threads = layout.getThreads().getSize(); threads < kernel.threads)
+    result = thread() < threads;
+  if (int64_t blocks = layout.blocks.getSize(); blocks < kernel.clusterSize)
+    result = (clusterRank() < blocks) & result;
+  return result;
+}
+
+Int KernelBuilder::isFirstHolder(const TileLayout &layout) {
+  return isIn(layout) &
+         (thread() & layout.getThreads().getFreeBits()).equals(0);
+}
+
+//===----------------------------------------------------------------------===//
+// Control flow
+//===----------------------------------------------------------------------===//
+
+void KernelBuilder::when(Int condition, function_ref<void()> body) {
+  when(condition,
+       [&] {
+         body();
+         return Values();
+       },
+       {});
+}
+
+Values KernelBuilder::when(Int condition, function_ref<Values()> body,
+                           ValueRange otherwise) {
+  if (std::optional<int64_t> known = condition.getConstant())
+    return *known ? body() : Values(otherwise);
+  auto branch = scf::IfOp::create(*this, otherwise.getTypes(), condition,
+                                  /*addThenBlock=*/true,
+                                  /*addElseBlock=*/!otherwise.empty());
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(*this, body());
+  if (!otherwise.empty()) {
+    setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(*this, otherwise);
+  }
+  return branch.getResults();
+}
+
+Values KernelBuilder::loop(Int count, ValueRange initial,
+                           function_ref<Values(Int, ValueRange)> body) {
+  Value first = i32(0);
+  auto forOp =
+      scf::ForOp::create(*this, first, count, i32(1), initial,
+                         [](OpBuilder &, Location, Value, ValueRange) {});
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(forOp.getBody());
+  scf::YieldOp::create(
+      *this, body(wrap(forOp.getInductionVar()), forOp.getRegionIterArgs()));
+  return forOp.getResults();
+}
+
+//===----------------------------------------------------------------------===//
+// Synchronisation
+//===----------------------------------------------------------------------===//
+
+void KernelBuilder::barrier(int64_t threads) {
+  if (threads == kernel.threads) {
+    gpu::BarrierOp::create(*this);
+    return;
+  }
+  Value name = i32(1);
+  NVVM::BarrierOp::create(*this, Type(), name, i32(threads), nullptr, nullptr);
+}
+
+void KernelBuilder::waitForPreviousKernel() {
+  if (overlaps)
+    NVVM::GriddepcontrolOp::create(*this, NVVM::GridDepActionKind::wait);
+}
+
+void KernelBuilder::initBarrier(Value barrier, int64_t arrivals) {
+  NVVM::MBarrierInitOp::create(*this, barrier, i32(arrivals), nullptr);
+}
+
+void KernelBuilder::expectBytes(Value barrier, int64_t bytes) {
+  NVVM::MBarrierArriveExpectTxOp::create(*this, Type(), barrier, i32(bytes),
+                                         NVVM::MemScopeKind::CTA,
+                                         /*relaxed=*/false, nullptr);
+}
+
+void KernelBuilder::waitForPhase(Value barrier, Int parity) {
+  // The op tries again after this many nanoseconds, for as long as it takes.
+  constexpr int64_t kPatience = 10'000'000;
+  NVVM::MBarrierTryWaitParityOp::create(*this, barrier, parity, i32(kPatience));
+}
+
+Value KernelBuilder::inlinePtx(Type result, StringRef instruction,
+                               StringRef constraints, ValueRange operands) {
+  return LLVM::InlineAsmOp::create(
+             *this, result, operands, instruction, constraints,
+             /*has_side_effects=*/true, /*is_align_stack=*/false,
+             LLVM::tailcallkind::TailCallKind::None, nullptr, nullptr)
+      .getRes();
+}
+
+//===----------------------------------------------------------------------===//
+// Tiles and their elements
+//===----------------------------------------------------------------------===//
+
+Values KernelBuilder::unpack(Value tile) {
+  auto type = cast<TileType>(tile.getType());
+  Values elements;
+  createOrFold<UnpackOp>(
+      elements,
+      SmallVector<Type>(type.getNumRegisters(), type.getElementType()), tile);
+  return elements;
+}
+
+Value KernelBuilder::pack(Type tile, ValueRange elements) {
+  return PackOp::create(*this, tile, elements);
+}
+
+Value KernelBuilder::transpose(Value tile) {
+  auto type = cast<TileType>(tile.getType());
+  return pack(
+      TileType::get(type.getElementType(), type.getLayout().transpose()),
+      unpack(tile));
+}
+
+Value KernelBuilder::add(Value x, Value y) {
+  if (isa<FloatType>(x.getType()))
+    return arith::AddFOp::create(*this, x, y);
+  return arith::AddIOp::create(*this, x, y);
+}
+
+Values KernelBuilder::add(ValueRange x, ValueRange y) {
+  Values sums;
+  for (auto [left, right] : llvm::zip_equal(x, y))
+    sums.push_back(add(left, right));
+  return sums;
+}
+
+Value KernelBuilder::convert(Value value, Type type) {
+  // No single op goes from bf16 to f16.
+  if (value.getType().isBF16() && type.isF16())
+    value = arith::ExtFOp::create(*this, getF32Type(), value);
+  return convertScalarToDtype(*this, getLoc(), value, type,
+                              /*isUnsignedCast=*/false);
+}
+
+Value KernelBuilder::call(Region &region, ValueRange arguments) {
+  IRMapping mapping;
+  mapping.map(region.getArguments(), arguments);
+  for (Operation &op : region.front().without_terminator())
+    clone(op, mapping);
+  return mapping.lookup(region.front().getTerminator()->getOperand(0));
+}
+
+Values Run::pick(ValueRange elements) const {
+  return llvm::map_to_vector(registers,
+                             [&](unsigned index) { return elements[index]; });
+}
+
+Values splitk::gather(ArrayRef<Run> runs,
+                      function_ref<Values(const Run &)> load) {
+  Values values(runs.size() * runs.front().registers.size());
+  for (const Run &run : runs)
+    for (auto [index, value] : llvm::zip_equal(run.registers, load(run)))
+      values[index] = value;
+  return values;
+}
+
+SmallVector<Run> splitk::getRuns(const LinearMap &registers, uint32_t unit,
+                                 int64_t limit) {
+  int64_t length = registers.getRunLength(unit, limit);
+  SmallVector<unsigned, 8> steps;
+  unsigned stepBits = 0;
+  for (int64_t step = 0; step < length; ++step) {
+    steps.push_back(*registers.solve(step * unit));
+    stepBits |= steps.back();
+  }
+  SmallVector<Run> runs;
+  for (unsigned first = 0; first < registers.getSize(); ++first)
+    if (!(first & stepBits))
+      runs.push_back({registers.apply(first),
+                      llvm::map_to_vector<8>(
+                          steps, [&](unsigned step) { return first | step; })});
+  return runs;
+}
+
+SwizzledIndex::SwizzledIndex(KernelBuilder &b, const LinearMap &threads,
+                             Int base)
+    : base(base), own(b.apply(threads, b.thread())),
+      ownBits(threads.getOutputBits()) {}
+
+Int SwizzledIndex::at(uint32_t constant) const {
+  return ((own ^ (constant & ownBits)) + base).toIndex() +
+         (constant & ~ownBits);
+}

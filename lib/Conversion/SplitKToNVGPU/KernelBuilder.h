@@ -1,0 +1,115 @@
+//===- KernelBuilder.h - Small builders for kernels -----------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_SPLITKTONVGPU_KERNELBUILDER_H
+#define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_KERNELBUILDER_H
+
+#include "Int.h"
+#include "splitk/IR/BlockOps.h"
+
+namespace mlir::splitk {
+
+using Values = SmallVector<Value>;
+
+/// Lets a lowering read like the kernel that it emits: a C++ `for` unrolls, and
+/// `loop` and `when` emit `scf` ops.
+class KernelBuilder : public ImplicitLocOpBuilder {
+public:
+  /// Inserts before `op`, which stands in a `gpu.func`.
+  explicit KernelBuilder(Operation *op, Listener *listener = nullptr);
+
+  const KernelShape &getKernel() const { return kernel; }
+  /// Whether the op being lowered may run more than once in a block.
+  bool isInLoop() const { return inLoop; }
+
+  Int wrap(Value value) { return {*this, value}; }
+  Int i32(int64_t constant) { return {*this, getI32Type(), constant}; }
+  Int i64(int64_t constant) { return {*this, getI64Type(), constant}; }
+  Int boolean(bool constant) { return {*this, getI1Type(), constant}; }
+  Value zero(Type type);
+
+  Int thread();
+  Int clusterRank();
+
+  /// Sends the i32 `input` through `map`, ignoring any higher bits.
+  Int apply(const LinearMap &map, Int input);
+  /// The position of what this thread holds in register 0 of `layout`.
+  Int position(const TileLayout &layout);
+  /// Whether this thread is among those that `layout` spans.
+  Int isIn(const TileLayout &layout);
+  /// Whether it is also the first of the threads that hold its elements.
+  Int isFirstHolder(const TileLayout &layout);
+
+  void when(Int condition, function_ref<void()> body);
+  /// The values of `body` if `condition` holds, and else `otherwise`.
+  Values when(Int condition, function_ref<Values()> body, ValueRange otherwise);
+  /// Runs `body` on 0 to `count` - 1, each time with the values that it
+  /// returned the time before.
+  Values loop(Int count, ValueRange initial,
+              function_ref<Values(Int, ValueRange)> body);
+
+  /// Waits for the block's first `threads` threads, which must all call it.
+  void barrier(int64_t threads);
+  void barrier() { barrier(kernel.threads); }
+  /// Must come before each thread's first access to global memory.
+  void waitForPreviousKernel();
+
+  /// The barrier is a pointer into shared memory.
+  void initBarrier(Value barrier, int64_t arrivals);
+  void expectBytes(Value barrier, int64_t bytes);
+  void waitForPhase(Value barrier, Int parity);
+
+  /// Emits one instruction that NVVM lacks, as a side effect.
+  Value inlinePtx(Type result, StringRef instruction, StringRef constraints,
+                  ValueRange operands);
+
+  Values unpack(Value tile);
+  Value pack(Type tile, ValueRange elements);
+  /// The same registers as a tile with rows and columns exchanged.
+  Value transpose(Value tile);
+
+  Value add(Value x, Value y);
+  Values add(ValueRange x, ValueRange y);
+  /// Widens or narrows a float to a float, or a signed integer to an integer.
+  Value convert(Value value, Type type);
+  /// Clones the body of `region` on `arguments`, and returns what it yields.
+  Value call(Region &region, ValueRange arguments);
+
+private:
+  KernelShape kernel;
+  bool overlaps = false;
+  bool inLoop = false;
+};
+
+/// Registers that hold neighbours in memory, and the first one's image.
+struct Run {
+  uint32_t first;
+  SmallVector<unsigned, 8> registers;
+
+  /// This run's elements, out of all that a thread holds.
+  Values pick(ValueRange elements) const;
+};
+
+/// Gets each run's elements from `load`, and returns all in register order.
+Values gather(ArrayRef<Run> runs, function_ref<Values(const Run &)> load);
+
+/// Groups `registers` into the longest runs, up to `limit`, whose images are
+/// `unit` apart.
+SmallVector<Run> getRuns(const LinearMap &registers, uint32_t unit,
+                         int64_t limit);
+
+/// A value that is the xor of a thread's part and a constant. The constant's
+/// bits that no thread sets are added last, so that they become the immediate
+/// of a load or a store.
+class SwizzledIndex {
+public:
+  SwizzledIndex(KernelBuilder &b, const LinearMap &threads, Int base);
+  Int at(uint32_t constant) const;
+
+private:
+  Int base, own;
+  uint32_t ownBits;
+};
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_SPLITKTONVGPU_KERNELBUILDER_H

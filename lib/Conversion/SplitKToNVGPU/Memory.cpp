@@ -1,0 +1,197 @@
+//===- Memory.cpp - Loads and stores by element offset --------------------===//
+
+#include "Memory.h"
+
+#include "splitk/IR/WarpOps.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+Memory Memory::view(KernelBuilder &b, Value bytes, Type element,
+                    int64_t firstByte) {
+  auto source = cast<MemRefType>(bytes.getType());
+  Type stored = getStorageElementType(element);
+  auto type = MemRefType::get((source.getNumElements() - firstByte) * 8 /
+                                  stored.getIntOrFloatBitWidth(),
+                              stored, MemRefLayoutAttrInterface(),
+                              source.getMemorySpace());
+  Value view = memref::ViewOp::create(b, type, bytes,
+                                      b.i64(firstByte).toIndex(), ValueRange());
+  return {b, view, element};
+}
+
+Int Memory::getIndex(Int offset) const {
+  return isPacked() ? offset.toIndex() >> 1 : offset.toIndex();
+}
+
+int64_t Memory::getStoredCount(int64_t count) const {
+  return isPacked() ? (count + 1) / 2 : count;
+}
+
+Value Memory::getPointer(Int offset) const {
+  auto space = gpu::GPUDialect::hasWorkgroupMemoryAddressSpace(
+                   cast<MemRefType>(buffer.getType()))
+                   ? NVVM::NVVMMemorySpace::Shared
+                   : NVVM::NVVMMemorySpace::Global;
+  return AddressOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), llvm::to_underlying(space)),
+      buffer, getIndex(offset));
+}
+
+Type Memory::getRawType(int64_t count) const {
+  Type stored = getStorageElementType(element);
+  count = getStoredCount(count);
+  return count == 1 ? stored : VectorType::get(count, stored);
+}
+
+static llvm::Align getAlignment(VectorType type) {
+  return llvm::Align(type.getNumElements() * type.getElementTypeBitWidth() / 8);
+}
+
+Value Memory::loadRaw(Int offset, int64_t count) const {
+  Value index = getIndex(offset);
+  if (auto type = dyn_cast<VectorType>(getRawType(count)))
+    return vector::LoadOp::create(b, type, buffer, index, /*nontemporal=*/false,
+                                  getAlignment(type));
+  return memref::LoadOp::create(b, buffer, index);
+}
+
+void Memory::storeRaw(Int offset, Value raw) const {
+  Value index = getIndex(offset);
+  if (auto type = dyn_cast<VectorType>(raw.getType()))
+    vector::StoreOp::create(b, raw, buffer, index, /*nontemporal=*/false,
+                            getAlignment(type));
+  else
+    memref::StoreOp::create(b, raw, buffer, index);
+}
+
+Values Memory::load(Int offset, int64_t count) const {
+  Value raw = loadRaw(offset, count);
+  Values stored = {raw};
+  if (isa<VectorType>(raw.getType()))
+    stored = vector::ToElementsOp::create(b, raw).getElements();
+
+  Values elements;
+  for (int64_t index = 0; index < count; ++index) {
+    Value value = stored[isPacked() ? index / 2 : index];
+    if (isPacked()) {
+      Int half = count == 1 ? offset.toI32() & 1 : b.i32(index % 2);
+      value = b.wrap(value).toI32() >> (half * 4);
+    }
+    elements.push_back(b.convert(value, element));
+  }
+  return elements;
+}
+
+void Memory::store(Int offset, ValueRange elements) const {
+  Values stored;
+  for (auto [index, value] : llvm::enumerate(elements)) {
+    if (element == getStorageElementType(element)) {
+      stored.push_back(value);
+      continue;
+    }
+    Int byte = b.wrap(arith::ExtUIOp::create(b, b.getI8Type(), value));
+    if (isPacked() && index % 2)
+      stored.back() = (byte << 4) | b.wrap(stored.back());
+    else
+      stored.push_back(byte);
+  }
+  Value raw = stored.front();
+  if (stored.size() > 1)
+    raw =
+        vector::FromElementsOp::create(b, getRawType(elements.size()), stored);
+  storeRaw(offset, raw);
+}
+
+static Memory getWholeBuffer(KernelBuilder &b, const Access &access) {
+  auto source = cast<MemRefType>(access.getValue().getType());
+  auto type = MemRefType::get(
+      ShapedType::kDynamic, getStorageElementType(source.getElementType()),
+      MemRefLayoutAttrInterface(), source.getMemorySpace());
+  return {b, StorageOp::create(b, type, access.getValue()),
+          source.getElementType()};
+}
+
+/// Whether the offset of a sum of coordinates is the sum of their offsets. It
+/// is enough that this holds for coordinates that share no low bits.
+static bool isAdditive(const Access &access, Dim dim) {
+  auto runs = access.getRuns(dim);
+  return runs.size() < 2 ||
+         (runs.size() == 2 && llvm::isPowerOf2_64(runs.front().extent));
+}
+
+GlobalTile::GlobalTile(KernelBuilder &b, const Access &access, Dim rows,
+                       Dim columns, const Point &origin, Int position)
+    : b(b), access(access), memory(getWholeBuffer(b, access)), rows(rows),
+      columns(columns), first(origin) {
+  auto metadata =
+      memref::ExtractStridedMetadataOp::create(b, access.getValue());
+  auto toInt = [&](OpFoldResult value) {
+    return b.wrap(getValueOrCreateConstantIndexOp(b, b.getLoc(), value));
+  };
+  strides = llvm::map_to_vector(metadata.getConstifiedMixedStrides(), toInt);
+  first[rows] = first[rows] + (position >> 16);
+  first[columns] = first[columns] + (position & kColumnBits);
+
+  sharedOffset = toInt(metadata.getConstifiedMixedOffset());
+  for (Dim dim : kDims)
+    if (access.uses(dim) && isAdditive(access, dim))
+      sharedOffset = getOffset(dim, first[dim]) + sharedOffset;
+}
+
+int64_t GlobalTile::getDistance(uint32_t step, Dim dim) const {
+  if (dim == rows)
+    return getRow(step);
+  return dim == columns ? getColumn(step) : 0;
+}
+
+Int GlobalTile::getOffset(Dim dim, Int coordinate) const {
+  Int offset = b.i64(0).toIndex();
+  auto runs = access.getRuns(dim);
+  for (const Piece &run : runs) {
+    Int index = coordinate / run.divisor;
+    if (&run != &runs.back())
+      index = index % run.extent;
+    offset = index.toIndex() * strides[run.axis] + offset;
+  }
+  return offset;
+}
+
+Int GlobalTile::getOffset(uint32_t step) const {
+  Int offset = sharedOffset;
+  for (Dim dim : kDims) {
+    int64_t distance = getDistance(step, dim);
+    if (!isAdditive(access, dim))
+      offset = offset + getOffset(dim, first[dim] + distance);
+    else if (distance)
+      offset = offset + getOffset(dim, b.i32(distance));
+  }
+  return offset;
+}
+
+Int GlobalTile::isBelow(uint32_t step, Dim dim, Int limit) const {
+  int64_t distance = getDistance(step, dim);
+  if (std::optional<int64_t> known = limit.getConstant())
+    return *known > distance ? first[dim] < *known - distance
+                             : b.boolean(false);
+  return first[dim] + distance < limit;
+}
+
+Int GlobalTile::isInside(uint32_t step, Dim dim, int64_t extent) const {
+  int64_t size = access.getStaticSize(dim);
+  if (ShapedType::isStatic(size) && size % extent == 0)
+    return b.boolean(true);
+  Value limit = getValueOrCreateConstantIndexOp(
+      b, b.getLoc(), access.createSize(b, b.getLoc(), dim));
+  return isBelow(step, dim, b.wrap(limit).toI32());
+}
+
+Int GlobalTile::isInside(uint32_t step, TileType tile) const {
+  return isInside(step, rows, tile.getRows()) &
+         isInside(step, columns, tile.getColumns());
+}

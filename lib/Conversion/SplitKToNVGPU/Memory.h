@@ -1,0 +1,91 @@
+//===- Memory.h - Loads and stores by element offset ----------------------===//
+
+#ifndef SPLITK_LIB_CONVERSION_SPLITKTONVGPU_MEMORY_H
+#define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_MEMORY_H
+
+#include "KernelBuilder.h"
+
+namespace mlir::splitk {
+
+/// A flat buffer that is addressed in elements, even packed ones. An access of
+/// several elements is aligned to its size.
+class Memory {
+public:
+  /// `buffer` has rank 1, and holds `element` or its storage type.
+  Memory(KernelBuilder &b, Value buffer, Type element)
+      : b(b), buffer(buffer), element(element) {}
+  /// Reinterprets a buffer of bytes, from `firstByte` on.
+  static Memory view(KernelBuilder &b, Value bytes, Type element,
+                     int64_t firstByte = 0);
+
+  Value getBuffer() const { return buffer; }
+  Int getIndex(Int offset) const;
+  /// The storage elements that `count` elements take.
+  int64_t getStoredCount(int64_t count) const;
+  /// A pointer in the NVVM address space that the buffer lies in.
+  Value getPointer(Int offset) const;
+
+  /// These move `count` elements as one opaque value.
+  Type getRawType(int64_t count) const;
+  Value loadRaw(Int offset, int64_t count) const;
+  void storeRaw(Int offset, Value raw) const;
+
+  Values load(Int offset, int64_t count) const;
+  void store(Int offset, ValueRange elements) const;
+
+private:
+  bool isPacked() const { return element.isInteger(4); }
+
+  KernelBuilder &b;
+  Value buffer;
+  Type element;
+};
+
+/// A point of the product's index space, as i32. The operand that it is given
+/// to ignores the dimensions that it does not use, and those may be null.
+struct Point {
+  std::array<Int, kDims.size()> coordinates;
+
+  Int &operator[](Dim dim) { return coordinates[llvm::to_underlying(dim)]; }
+  Int operator[](Dim dim) const {
+    return coordinates[llvm::to_underlying(dim)];
+  }
+};
+
+/// An operand in global memory, seen through a tile whose rows and columns run
+/// along two of its dimensions.
+class GlobalTile {
+public:
+  /// The tile starts at `origin`, and this thread's register 0 is at `position`
+  /// within it.
+  GlobalTile(KernelBuilder &b, const Access &access, Dim rows, Dim columns,
+             const Point &origin, Int position);
+
+  const Memory &getMemory() const { return memory; }
+
+  /// The offset of the element that lies `step` on from register 0.
+  Int getOffset(uint32_t step) const;
+  /// Whether that element lies below `limit` along `dim`.
+  Int isBelow(uint32_t step, Dim dim, Int limit) const;
+  /// Whether it lies within the operand along `dim`, for tiles of `extent`.
+  Int isInside(uint32_t step, Dim dim, int64_t extent) const;
+  /// The same along both dimensions of `tile`.
+  Int isInside(uint32_t step, TileType tile) const;
+
+private:
+  int64_t getDistance(uint32_t step, Dim dim) const;
+  Int getOffset(Dim dim, Int coordinate) const;
+
+  KernelBuilder &b;
+  const Access &access;
+  Memory memory;
+  Dim rows, columns;
+  SmallVector<Int> strides;
+  Point first;
+  /// The part of every offset that `getOffset` need not compute again.
+  Int sharedOffset;
+};
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_CONVERSION_SPLITKTONVGPU_MEMORY_H

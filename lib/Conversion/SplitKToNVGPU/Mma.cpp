@@ -1,0 +1,231 @@
+//===- Mma.cpp - Multiply instructions ------------------------------------===//
+
+#include "WarpLowering.h"
+#include "splitk/IR/Problem.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+/// PTX's name for a factor or a sum.
+static std::string getPtxName(Type type, bool isUnsigned = false) {
+  if (type.isInteger())
+    return (isUnsigned ? "u" : "s") +
+           std::to_string(type.getIntOrFloatBitWidth());
+  if (isa<Float8E4M3FNType>(type))
+    return "e4m3";
+  if (isa<Float8E5M2Type>(type))
+    return "e5m2";
+  return llvm::formatv("{0}", type);
+}
+
+static std::array<std::string, 2> getPtxNames(const Arithmetic &arithmetic) {
+  return {getPtxName(arithmetic.a, arithmetic.has(GemmFlags::UnsignedA)),
+          getPtxName(arithmetic.b, arithmetic.has(GemmFlags::UnsignedB))};
+}
+
+static Type getStructOf(ValueRange values) {
+  return LLVM::LLVMStructType::getLiteral(values.front().getContext(),
+                                          SmallVector<Type>(values.getTypes()));
+}
+
+static Values fromStruct(KernelBuilder &b, Value aggregate) {
+  Values values;
+  auto type = cast<LLVM::LLVMStructType>(aggregate.getType());
+  for (int64_t index = 0; index < std::ssize(type.getBody()); ++index)
+    values.push_back(LLVM::ExtractValueOp::create(b, aggregate, index));
+  return values;
+}
+
+/// `nvgpu.mma.sync` has no fp8, only the first f64 shape, and only signed
+/// integers that saturate.
+static bool isInNVGPU(const Arithmetic &arithmetic, const TileShape &shape) {
+  if (arithmetic.sum.isInteger())
+    return arithmetic.flags == GemmFlags::Saturate;
+  if (arithmetic.sum.isF64())
+    return shape.m == 8;
+  return arithmetic.a.getIntOrFloatBitWidth() >= 16;
+}
+
+static Values emitNVGPUMma(KernelBuilder &b, const Arithmetic &arithmetic,
+                           const TileShape &shape, ValueRange a,
+                           ValueRange factorB, ValueRange sum) {
+  // Each row of the sums is a pair, which for f16 is one word.
+  Values pairs = sum;
+  if (!arithmetic.sum.isF16()) {
+    pairs.clear();
+    for (size_t first = 0; first < sum.size(); first += 2)
+      pairs.push_back(vector::FromElementsOp::create(
+          b, VectorType::get(2, arithmetic.sum), sum.slice(first, 2)));
+  }
+  Values operands = {toRows(b, a), toRows(b, factorB), toRows(b, pairs)};
+  Value result = nvgpu::MmaSyncOp::create(
+      b, operands[0], operands[1], operands[2],
+      ArrayRef{shape.m, shape.n, shape.k}, arithmetic.has(GemmFlags::TF32));
+  return fromRows(b, result, sum.front().getType());
+}
+
+static Values emitIntrinsicMma(KernelBuilder &b, const Arithmetic &arithmetic,
+                               const TileShape &shape, ValueRange a,
+                               ValueRange factorB, ValueRange sum) {
+  Values operands;
+  for (Value word : llvm::concat<Value>(a, factorB)) {
+    if (isa<VectorType>(word.getType()))
+      word = vector::ExtractOp::create(
+          b,
+          vector::BitCastOp::create(b, VectorType::get(1, b.getI32Type()),
+                                    word),
+          0);
+    operands.push_back(word);
+  }
+  llvm::append_range(operands, sum);
+
+  auto [nameA, nameB] = getPtxNames(arithmetic);
+  std::string types = nameA == nameB ? nameA : nameA + "." + nameB;
+  if (arithmetic.sum.isF32())
+    types = "f32." + nameA + "." + nameB + ".f32";
+  std::string name = llvm::formatv(
+      "llvm.nvvm.mma.m{0}n{1}k{2}.row.col.{3}{4}", shape.m, shape.n, shape.k,
+      arithmetic.has(GemmFlags::Saturate) ? "satfinite." : "", types);
+  return fromStruct(b, LLVM::CallIntrinsicOp::create(
+                           b, getStructOf(sum), b.getStringAttr(name), operands)
+                           .getResult(0));
+}
+
+static Value emitScalarMma(KernelBuilder &b, Value x, Value y, Value sum) {
+  if (isa<FloatType>(sum.getType()))
+    return math::FmaOp::create(b, x, y, sum);
+  return b.add(arith::MulIOp::create(b, x, y), sum);
+}
+
+namespace {
+/// A factor of a warp's multiply, cut into what single instructions take.
+class Factor {
+public:
+  Factor(KernelBuilder &b, TileType tile, ValueRange words,
+         const TileShape &instruction, int64_t rows,
+         const Arithmetic &arithmetic, GemmFlags unsignedFlag)
+      : registerOf(tile.getLayout().registers.invert()), values(words) {
+    if (instruction == kScalarInstruction) {
+      values = toElements(b, words);
+      for (Value &value : values)
+        value = convertScalarToDtype(b, b.getLoc(), value, arithmetic.sum,
+                                     arithmetic.has(unsignedFlag));
+      return;
+    }
+    valueLength = getWordLength(tile);
+    count = rows * instruction.k / kLanes / valueLength;
+    if (arithmetic.has(GemmFlags::TF32))
+      for (Value &value : values)
+        value = createRoundToTF32(b, b.getLoc(), value);
+  }
+
+  /// The operand of the instruction that starts at `row` and `k`.
+  ValueRange at(uint32_t row, uint32_t k) const {
+    return ArrayRef(values).slice(
+        registerOf.apply(row * kRow + k) / valueLength, count);
+  }
+
+private:
+  LinearMap registerOf;
+  Values values;
+  int64_t valueLength = 1, count = 1;
+};
+} // namespace
+
+Values splitk::lower(KernelBuilder &b, WarpMmaOp op, ValueRange a,
+                     ValueRange factorB, ValueRange sum) {
+  TileType sumType = op.getSum().getType();
+  TileShape shape = op.getInstruction();
+  Arithmetic arithmetic = {op.getA().getType().getElementType(),
+                           op.getB().getType().getElementType(),
+                           sumType.getElementType(), op.getFlags()};
+  Factor rows(b, op.getA().getType(), a, shape, shape.m, arithmetic,
+              GemmFlags::UnsignedA);
+  Factor columns(b, op.getB().getType(), factorB, shape, shape.n, arithmetic,
+                 GemmFlags::UnsignedB);
+
+  bool isScalar = shape == kScalarInstruction;
+  Values sums = isScalar ? toElements(b, sum) : Values(sum);
+  const TileLayout &layout = sumType.getLayout();
+  LinearMap instructions = layout.registers.dropFront(
+      isScalar ? 0 : llvm::Log2_64(shape.m * shape.n / kLanes));
+  size_t each = sums.size() / instructions.getSize();
+
+  LinearMap alongN = instructions.without(kRowBits);
+  LinearMap columnOf = alongN.invert();
+  uint64_t firstColumn =
+      op.getPartition() * alongN.getSize() / op.getNPartitions();
+  uint64_t columnCount =
+      std::max<uint64_t>(1, alongN.getSize() / op.getNPartitions());
+
+  int64_t depth = op.getA().getType().getColumns() >>
+                  llvm::popcount(layout.warps.getFreeBits());
+  auto emit = isInNVGPU(arithmetic, shape) ? emitNVGPUMma : emitIntrinsicMma;
+  for (int64_t k = 0; k < depth; k += shape.k) {
+    for (int64_t index = 0; index < instructions.getSize(); ++index) {
+      uint32_t position = instructions.apply(index);
+      if (columnOf.apply(position) - firstColumn >= columnCount)
+        continue;
+      ValueRange x = rows.at(getRow(position), k);
+      ValueRange y = columns.at(getColumn(position), k);
+      MutableArrayRef<Value> own =
+          MutableArrayRef(sums).slice(index * each, each);
+      if (isScalar)
+        own.front() = emitScalarMma(b, x.front(), y.front(), own.front());
+      else
+        llvm::copy(emit(b, arithmetic, shape, x, y, ArrayRef<Value>(own)),
+                   own.begin());
+    }
+  }
+  return isScalar ? toWords(b, sumType, sums) : sums;
+}
+
+Values splitk::lower(KernelBuilder &b, WarpgroupMmaOp op, ValueRange sum) {
+  Arithmetic arithmetic = {op.getAType(), op.getBType(), sum.front().getType(),
+                           op.getFlags()};
+  auto getType = [&](StringRef name) {
+    return b.getAttr<NVVM::WGMMATypesAttr>(*NVVM::symbolizeWGMMATypes(name));
+  };
+  auto getLayout = [&](bool isRow) {
+    return b.getAttr<NVVM::MMALayoutAttr>(isRow ? NVVM::MMALayout::row
+                                                : NVVM::MMALayout::col);
+  };
+  Value sums = LLVM::PoisonOp::create(b, getStructOf(sum));
+  for (auto [index, value] : llvm::enumerate(sum))
+    sums = LLVM::InsertValueOp::create(b, sums, value, index);
+
+  auto [nameA, nameB] = getPtxNames(arithmetic);
+  auto unscaled = b.getAttr<NVVM::WGMMAScaleInAttr>(NVVM::WGMMAScaleIn::one);
+  NVVM::MMAIntOverflowAttr overflow;
+  if (arithmetic.has(GemmFlags::Saturate))
+    overflow =
+        b.getAttr<NVVM::MMAIntOverflowAttr>(NVVM::MMAIntOverflow::satfinite);
+  sums = NVVM::WgmmaMmaAsyncOp::create(
+      b, sums.getType(), sums, op.getA(), op.getB(),
+      b.getAttr<NVVM::MMAShapeAttr>(64, 2 * sum.size(),
+                                    256 / arithmetic.a.getIntOrFloatBitWidth()),
+      getType(nameA), getType(nameB), getType(getPtxName(arithmetic.sum)),
+      b.getAttr<NVVM::WGMMAScaleOutAttr>(op.getOverwrite()
+                                             ? NVVM::WGMMAScaleOut::zero
+                                             : NVVM::WGMMAScaleOut::one),
+      unscaled, unscaled, getLayout(!op.getTransposeA()),
+      getLayout(op.getTransposeB()), overflow);
+  return fromStruct(b, sums);
+}
+
+Values splitk::lower(KernelBuilder &b, WarpgroupWaitOp, ValueRange sum) {
+  NVVM::WgmmaWaitGroupSyncOp::create(b, 0);
+  // LLVM takes the sums to be ready when the wgmma is issued. Passing them
+  // through an empty instruction keeps their uses below the wait.
+  return llvm::map_to_vector(sum, [&](Value value) {
+    return b.inlinePtx(value.getType(), "",
+                       value.getType().isF32() ? "=f,0" : "=r,0", value);
+  });
+}

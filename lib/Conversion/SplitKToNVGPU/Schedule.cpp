@@ -1,0 +1,176 @@
+//===- Schedule.cpp - Which block takes which work ------------------------===//
+
+#include "BlockLowering.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+WorkItem WorkItem::get(KernelBuilder &b, Value item) {
+  auto op = item.getDefiningOp<WorkItemOp>();
+  return {b.wrap(op.getBatch()),     b.wrap(op.getM()),
+          b.wrap(op.getN()),         b.wrap(op.getKBegin()),
+          b.wrap(op.getKEnd()),      b.wrap(op.getTile()),
+          b.wrap(op.getPart()),      b.wrap(op.getParts()),
+          b.wrap(op.getFirstSlot()), b.wrap(op.getPriorSteps())};
+}
+
+Value WorkItem::build(KernelBuilder &b) const {
+  return WorkItemOp::create(b, b.getType<WorkItemType>(), batch, m, n, kBegin,
+                            kEnd, tile, part, parts, firstSlot, priorSteps);
+}
+
+/// Moves the body of `region` to where `b` stands, with `item` as its argument,
+/// and returns what it yields.
+static Values inlineBody(KernelBuilder &b, Region &region,
+                         const WorkItem &item) {
+  Block &body = region.front();
+  body.getArgument(0).replaceAllUsesWith(item.build(b));
+  Values yielded = body.getTerminator()->getOperands();
+  body.getTerminator()->erase();
+  b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(),
+                                                body.getOperations());
+  return yielded;
+}
+
+/// Narrows `item` to slice `index` of its K, which is cut at multiples of
+/// `depth`.
+static WorkItem getSlice(WorkItem item, Int index, int64_t partitions,
+                         int64_t depth, Slicing slicing) {
+  if (partitions == 1)
+    return item;
+  Int start = item.kBegin;
+  Int length = item.kEnd - start;
+  if (slicing == Slicing::Cutlass) {
+    Int each = length / depth / partitions * depth;
+    item.kBegin = start + index * each;
+    item.kEnd =
+        index.equals(partitions - 1).select(item.kEnd, item.kBegin + each);
+    return item;
+  }
+  // This is steps * slice / partitions, in an order that cannot overflow.
+  Int steps = length.ceilDiv(depth);
+  auto getFirstStep = [&](Int slice) {
+    return slice * (steps / partitions) +
+           slice * (steps % partitions) / partitions;
+  };
+  item.kBegin = start + getFirstStep(index) * depth;
+  item.kEnd = item.kEnd.min(start + getFirstStep(index + 1) * depth);
+  return item;
+}
+
+namespace {
+/// The output's tiles, numbered in the schedule's order.
+class TileGrid {
+public:
+  TileGrid(KernelBuilder &b, ScheduleOp op)
+      : b(b), op(op), batches(b.wrap(op.getBatch()).toI32()),
+        alongM(b.wrap(op.getM()).toI32().ceilDiv(op.getTile().m)),
+        alongN(b.wrap(op.getN()).toI32().ceilDiv(op.getTile().n)) {}
+
+  Int getCount() const { return batches * alongM * alongN; }
+
+  /// The item that is all of tile number `tile`.
+  WorkItem getItem(Int tile) {
+    bool nFirst = op.getOrder() == BlockOrder::NFirst;
+    Int fast = nFirst ? alongN : alongM;
+    Int slow = nFirst ? alongM : alongN;
+    auto [batch, inBatch] = split(tile, batches, fast * slow);
+
+    // The order sweeps the fast dimension with a band of the slow one.
+    int64_t width = op.getSwizzle();
+    auto [band, inBand] = split(inBatch, slow.ceilDiv(width), fast * width);
+    Int bandWidth = width == 1 ? b.i32(1) : (slow - band * width).min(width);
+    auto [fastIndex, across] = split(inBand, fast, bandWidth);
+    Int slowIndex = band * width + across;
+
+    Int zero = b.i32(0);
+    return {batch,
+            (nFirst ? slowIndex : fastIndex) * op.getTile().m,
+            (nFirst ? fastIndex : slowIndex) * op.getTile().n,
+            /*kBegin=*/zero,
+            /*kEnd=*/b.wrap(op.getK()).toI32(),
+            tile,
+            /*part=*/zero,
+            /*parts=*/b.i32(1),
+            /*firstSlot=*/tile,
+            /*priorSteps=*/zero};
+  }
+
+private:
+  /// The two digits of `index`, which is below `high` times `low`.
+  std::pair<Int, Int> split(Int index, Int high, Int low) {
+    if (high.getConstant() == 1)
+      return {b.i32(0), index};
+    return {index / low, index % low};
+  }
+
+  KernelBuilder &b;
+  ScheduleOp op;
+  Int batches, alongM, alongN;
+};
+} // namespace
+
+static void emitStreamK(KernelBuilder &b, ScheduleOp op, Int block) {
+  // All K tiles of all output tiles stand in one line. A tile without any K
+  // still takes a place, so that some block stores it.
+  TileGrid grid(b, op);
+  int64_t depth = op.getTile().k;
+  Int steps = b.wrap(op.getK()).toI32().ceilDiv(depth).max(1).toI64();
+  Int total = grid.getCount().toI64() * steps;
+  Int blocks = total.min(op.getPartitions());
+  Int begin = block.toI64() * total / blocks;
+  Int end = (block + 1).toI64() * total / blocks;
+  auto getOwner = [&](Int step) {
+    return (((step + 1) * blocks - 1) / total).toI32();
+  };
+
+  Int firstTile = (begin / steps).toI32();
+  Int tiles = end.ceilDiv(steps).toI32() - firstTile;
+  b.loop(tiles, {}, [&](Int index, ValueRange) {
+    WorkItem item = grid.getItem(firstTile + index);
+    Int tileBegin = item.tile.toI64() * steps;
+    Int from = begin.max(tileBegin);
+    item.kBegin = (from - tileBegin).toI32() * depth;
+    item.kEnd = item.kEnd.min((end - tileBegin).min(steps).toI32() * depth);
+    Int firstOwner = getOwner(tileBegin);
+    item.part = block - firstOwner;
+    item.parts = getOwner(tileBegin + steps - 1) - firstOwner + 1;
+    // Each further item starts a new tile or a new block, so no two share a
+    // sum.
+    item.firstSlot = item.tile + firstOwner;
+    item.priorSteps = (from - begin).toI32();
+    return inlineBody(b, op.getRegion(), item);
+  });
+}
+
+Values splitk::lower(KernelBuilder &b, ScheduleOp op) {
+  Int block = b.wrap(gpu::BlockIdOp::create(b, gpu::Dimension::x)).toI32();
+  if (op.getSlicing() == Slicing::StreamK) {
+    emitStreamK(b, op, block);
+    return {};
+  }
+  int64_t partitions = op.getPartitions();
+  int64_t clusterSize = b.getKernel().clusterSize;
+  Int slice = block % partitions;
+  WorkItem item = getSlice(TileGrid(b, op).getItem(block / partitions), slice,
+                           partitions, op.getTile().k, op.getSlicing());
+  item.part = slice / clusterSize;
+  item.parts = b.i32(partitions / clusterSize);
+  item.firstSlot = item.tile * item.parts;
+  return inlineBody(b, op.getRegion(), item);
+}
+
+Values splitk::lower(KernelBuilder &b, SerialOp op) {
+  WorkItem whole = WorkItem::get(b, op.getItem());
+  Value zero = b.zero(op.getType());
+  return b.loop(
+      b.i32(op.getPartitions()), zero, [&](Int index, ValueRange total) {
+        WorkItem slice = getSlice(whole, index, op.getPartitions(),
+                                  op.getDepth(), op.getSlicing());
+        slice.priorSteps =
+            whole.priorSteps + (slice.kBegin - whole.kBegin) / op.getDepth();
+        Values sum = b.unpack(inlineBody(b, op.getRegion(), slice).front());
+        return Values{
+            b.pack(op.getType(), b.add(b.unpack(total.front()), sum))};
+      });
+}

@@ -1,0 +1,249 @@
+//===- BlockOps.cpp - The parts of a kernel -------------------------------===//
+
+#include "splitk/IR/BlockOps.h"
+
+#include "Verification.h"
+#include "splitk/IR/Legality.h"
+#include "splitk/IR/Limits.h"
+#include "splitk/IR/Tiling.h"
+
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+#define GET_OP_CLASSES
+#include "splitk/IR/BlockOps.cpp.inc"
+
+void SplitKDialect::registerBlockOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "splitk/IR/BlockOps.cpp.inc"
+      >();
+}
+
+std::optional<KernelShape> KernelShape::get(Operation *op) {
+  auto kernel = op->getParentOfType<gpu::GPUFuncOp>();
+  std::optional<ArrayRef<int32_t>> block =
+      kernel ? kernel.getKnownBlockSize() : std::nullopt;
+  if (!block || (*block)[0] < 1 || (*block)[1] != 1 || (*block)[2] != 1)
+    return std::nullopt;
+  std::optional<ArrayRef<int32_t>> cluster = kernel.getKnownClusterSize();
+  return KernelShape{block->front(),
+                     cluster ? std::max(1, cluster->front()) : 1};
+}
+
+Type splitk::getInboxElementType(Type type) {
+  return type.isF16() ? Float32Type::get(type.getContext()) : type;
+}
+
+/// Checks that `op` stands in a kernel that has the threads for `tile`.
+static FailureOr<KernelShape> verifyKernel(Operation *op, TileType tile = {}) {
+  std::optional<KernelShape> kernel = KernelShape::get(op);
+  if (!kernel)
+    return op->emitOpError() << "must stand in a gpu.func with a "
+                                "one-dimensional known_block_size";
+  if (tile && (tile.getLayout().getThreads().getSize() > kernel->threads ||
+               tile.getLayout().blocks.getSize() > kernel->clusterSize))
+    return op->emitOpError() << "has " << kernel->threads << " threads and "
+                             << kernel->clusterSize
+                             << " blocks in a cluster, too few for " << tile;
+  return *kernel;
+}
+
+static LogicalResult verifyBytes(Operation *op, StringRef name,
+                                 TypedValue<MemRefType> buffer, int64_t bytes) {
+  if (buffer.getType().getNumElements() < bytes)
+    return op->emitOpError() << "needs " << name << " of " << bytes
+                             << " bytes, got " << buffer.getType();
+  return success();
+}
+
+static LogicalResult verifyItemRegion(Operation *op, Region &region,
+                                      TypeRange yielded) {
+  Block &body = region.front();
+  if (body.getNumArguments() != 1 ||
+      !isa<WorkItemType>(body.getArgument(0).getType()))
+    return op->emitOpError() << "needs a body that takes one work item";
+  if (body.empty() || !isa<YieldOp>(body.back()) ||
+      body.back().getOperandTypes() != yielded)
+    return op->emitOpError() << "needs a body that yields (" << yielded << ")";
+  return success();
+}
+
+static SmallVector<AffineMap> getMapValues(ArrayAttr maps) {
+  return llvm::to_vector(maps.getAsValueRange<AffineMapAttr>());
+}
+
+static LogicalResult verifyOperands(IndexedOpInterface op,
+                                    ArrayRef<OperandRole> roles) {
+  SmallVector<AffineMap> maps = op.getFullMaps();
+  if (maps.size() != roles.size() || llvm::any_of(maps, [](AffineMap map) {
+        return map.getNumDims() != kDims.size() || map.getNumSymbols();
+      }))
+    return op->emitOpError()
+           << "needs " << roles.size() << " maps from (b, m, n, k, slice)";
+  return verifyAccesses(op, roles);
+}
+
+static LogicalResult verifyWidth(Operation *op, const Access &access,
+                                 int64_t width) {
+  if (width < 1 || !llvm::isPowerOf2_64(width) ||
+      (width > 1 && width > access.getPossibleAlignment()))
+    return op->emitOpError() << "cannot access " << access.getValue().getType()
+                             << " " << width << " elements at a time";
+  return success();
+}
+
+LogicalResult ScheduleOp::verifyRegions() {
+  FailureOr<KernelShape> kernel = verifyKernel(*this);
+  if (failed(kernel))
+    return failure();
+  if (getPartitions() % kernel->clusterSize ||
+      (getSlicing() == Slicing::StreamK && kernel->clusterSize > 1))
+    return emitOpError() << "cannot share " << getPartitions() << " "
+                         << stringifySlicing(getSlicing())
+                         << " partitions among clusters of "
+                         << kernel->clusterSize;
+  return verifyItemRegion(*this, getRegion(), {});
+}
+
+LogicalResult SerialOp::verifyRegions() {
+  if (getSlicing() == Slicing::StreamK)
+    return emitOpError() << "needs balanced or cutlass slices, got stream_k";
+  if (failed(verifyKernel(*this, getType())))
+    return failure();
+  return verifyItemRegion(*this, getRegion(), getType());
+}
+
+OperandRange MainLoopOp::getIndexedOperands() {
+  return getOperands().slice(1, 2);
+}
+SmallVector<AffineMap> MainLoopOp::getFullMaps() {
+  return getMapValues(getMaps());
+}
+
+LogicalResult MainLoopOp::verify() {
+  FailureOr<KernelShape> kernel = verifyKernel(*this, getType());
+  if (failed(kernel) || failed(verifyOperands(*this, getFactorRoles())) ||
+      failed(verifyArithmetic(*this, getElementTypeOrSelf(getA()),
+                              getElementTypeOrSelf(getB()),
+                              getType().getElementType(), getFlags())))
+    return failure();
+  std::optional<Plan> plan = Plan::get(getPlan());
+  if (!plan)
+    return emitOpError() << "needs a complete plan";
+  Problem problem = Problem::get(*this);
+  if (Objection objection = checkMainLoop(problem, *plan))
+    return emitOpError() << "has an illegal plan: " << *objection;
+
+  Tiling tiling(problem, *plan);
+  if (kernel->threads != tiling.getThreads())
+    return emitOpError() << "needs " << tiling.getThreads() << " threads, got "
+                         << kernel->threads;
+  size_t maps = plan->mainLoop == MainLoop::Wgmma ? 2 : 0;
+  if (getTensorMaps().size() != maps)
+    return emitOpError() << "needs " << maps << " tensor maps, got "
+                         << getTensorMaps().size();
+  if (!tiling.canProduce(getType().getLayout()))
+    return emitOpError() << "cannot produce " << getType() << " with its plan";
+  return verifyBytes(*this, "a buffer", getBuffer(), tiling.getMainLoopBytes());
+}
+
+OperandRange SumPartialsOp::getIndexedOperands() {
+  return getOperands().slice(1, 1);
+}
+SmallVector<AffineMap> SumPartialsOp::getFullMaps() {
+  return getMapValues(getMaps());
+}
+
+LogicalResult SumPartialsOp::verifyRegions() {
+  if (getPerStage() > kMaxPartitionsPerStage)
+    return emitOpError() << "can load " << kMaxPartitionsPerStage
+                         << " slices at once, got " << getPerStage();
+  return success(
+      succeeded(verifyKernel(*this, getType())) &&
+      succeeded(verifyOperands(*this, getPartialsRole())) &&
+      succeeded(verifyWidth(*this, IndexedOpInterface(*this).getAccesses()[0],
+                            getWidth())) &&
+      succeeded(verifyCombiner(*this, getCombiner(), getInitialAttr(),
+                               getElementTypeOrSelf(getPartials()),
+                               getType().getElementType())));
+}
+
+static bool isSumType(Type type) {
+  return type.isF16() || type.getIntOrFloatBitWidth() >= 32;
+}
+
+LogicalResult ExchangeOp::verify() {
+  TileType from = getSource().getType(), to = getType();
+  FailureOr<KernelShape> kernel = verifyKernel(*this, from);
+  if (failed(kernel) || failed(verifyKernel(*this, to)))
+    return failure();
+  const TileLayout &source = from.getLayout();
+  if (from.getRows() != to.getRows() || from.getColumns() != to.getColumns() ||
+      from.getElementType() != to.getElementType() ||
+      !isSumType(to.getElementType()) || source.lanes.getFreeBits() ||
+      source.blocks.getNumBits() || to.getLayout().blocks.getFreeBits())
+    return emitOpError() << "cannot turn " << from << " into " << to;
+  if ((kernel->clusterSize > 1) != static_cast<bool>(getBarrier()))
+    return emitOpError() << "needs a barrier in a kernel with clusters, and "
+                            "none in any other";
+  if (getBarrier() && failed(verifyBytes(*this, "a barrier", getBarrier(), 8)))
+    return failure();
+  int64_t sent =
+      source.registers.getSize() * source.getThreads().getSize() *
+      getInboxElementType(to.getElementType()).getIntOrFloatBitWidth() / 8;
+  return verifyBytes(*this, "an inbox", getInbox(),
+                     sent * kernel->clusterSize /
+                         to.getLayout().blocks.getSize());
+}
+
+LogicalResult LastArriverOp::verify() {
+  TileType tile = getSource().getType();
+  MemRefType workspace = getWorkspace().getType();
+  if (!isSumType(tile.getElementType()) ||
+      workspace.getElementType() != tile.getElementType() ||
+      !workspace.getLayout().isIdentity())
+    return emitOpError()
+           << "needs a tile of sums and a contiguous workspace of "
+              "the same type, got "
+           << tile.getElementType() << " and " << workspace;
+  return success(succeeded(verifyKernel(*this, tile)) &&
+                 succeeded(verifyBytes(*this, "scratch", getScratch(), 4)));
+}
+
+OperandRange EpilogueOp::getIndexedOperands() {
+  return getOperands().drop_front(2);
+}
+SmallVector<AffineMap> EpilogueOp::getFullMaps() {
+  return getMapValues(getMaps());
+}
+
+LogicalResult EpilogueOp::verifyRegions() {
+  SmallVector<OperandRole> roles = getEpilogueRoles(getInputs().size());
+  roles.back().optional.push_back(Dim::Slice);
+  TileType tile = getSource().getType();
+  if (failed(verifyKernel(*this, tile)) ||
+      failed(verifyOperands(*this, roles)) ||
+      failed(verifyScalarRegion(*this, getRegion(), "epilogue",
+                                getInputs().getTypes(), getOutput().getType())))
+    return failure();
+  if (getRegion().getArgument(0).getType() != tile.getElementType())
+    return emitOpError() << "needs a region that takes the tile's "
+                         << tile.getElementType();
+  if (getWidths().size() != roles.size())
+    return emitOpError() << "needs " << roles.size() << " widths, got "
+                         << getWidths().size();
+
+  SmallVector<Access> accesses = IndexedOpInterface(*this).getAccesses();
+  for (auto [access, width] : llvm::zip(accesses, getWidths()))
+    if (failed(verifyWidth(*this, access, width)))
+      return failure();
+  const Access &output = accesses.back();
+  uint32_t unit = output.getContiguousDim() == Dim::M ? kRow : kColumn;
+  if (output.getElementBits() == 4 &&
+      tile.getLayout().registers.getRunLength(unit, getWidths().back()) < 2)
+    return emitOpError() << "must store i4 in pairs that one thread holds";
+  return success();
+}

@@ -1,0 +1,87 @@
+//===- Explain.cpp - A plan and its reasons, in words ---------------------===//
+
+#include "Explain.h"
+
+#include "Pins.h"
+#include "splitk/IR/Tiling.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+using llvm::formatv;
+
+static constexpr size_t kRunnersUp = 4;
+
+static std::string describeSplit(const Plan &plan) {
+  if (plan.isStreamK())
+    return formatv("stream-K over {0} blocks", plan.blocks);
+  if (plan.partitions == 1)
+    return "K not split";
+  std::string text = formatv("K in {0} slices, ", plan.partitions);
+  if (plan.clusterSize > 1 && plan.getParts() > 1)
+    text += formatv("clusters of {0} then ", plan.clusterSize);
+  return text + stringifyCombine(plan.combine).str();
+}
+
+static std::string summarize(const Plan &plan) {
+  return formatv("{0} {1}{2} by {3}, {4} stages, {5}",
+                 stringifyMainLoop(plan.mainLoop), plan.swap ? "swapped " : "",
+                 plan.block, plan.warp, plan.stages, describeSplit(plan));
+}
+
+static void explainCost(raw_ostream &os, const Request &request,
+                        const Plan &plan) {
+  Cost cost = estimate(request.expected, plan);
+  Tiling tiling(request.problem, plan);
+  os << formatv("\n  kernel:    {0}", summarize(plan));
+  os << formatv(
+      "\n  grid:      {0} blocks of {1} threads with {2} bytes of shared "
+      "memory, in {3} wave(s) on {4} multiprocessors",
+      cost.blocks, tiling.getThreads(), tiling.getSharedMemory().totalBytes,
+      cost.waves, plan.chip->multiprocessors);
+  os << formatv("\n  predicted: {0:F2} us = {1:F2} launch + {2:F2} main loop + "
+                "{3:F2} combine",
+                cost.getTotal(), cost.launch, cost.mainLoop, cost.combine);
+  os << formatv(
+      "\n  bounds:    {0:F2} us memory, {1:F2} cache, {2:F2} latency, "
+      "{3:F2} math",
+      cost.memory, cost.cache, cost.latency, cost.math);
+}
+
+static void explainAlternatives(raw_ostream &os, Request request,
+                                PlanAttr chosen) {
+  std::string objection;
+  for (const PricedPlan &other :
+       searchPlans(request, kRunnersUp + 1, objection))
+    if (other.plan.getAttr(chosen.getContext()) != chosen)
+      os << formatv("\n  runner-up: {0:F2} us, {1}", other.cost.getTotal(),
+                    summarize(other.plan));
+
+  if (Plan::get(chosen)->partitions == 1 || request.pins.getPartitions())
+    return;
+  request.pins = mergePins(
+      chosen.getContext(), request.pins,
+      parsePlanFields("partitions = 1", UnknownLoc::get(chosen.getContext())));
+  for (const PricedPlan &whole : searchPlans(request, 1, objection))
+    os << formatv("\n  unsplit:   {0:F2} us, {1}", whole.cost.getTotal(),
+                  summarize(whole.plan));
+}
+
+std::string splitk::explainPlan(const Request &request, PlanAttr chosen,
+                                StringRef source) {
+  std::string text;
+  llvm::raw_string_ostream os(text);
+  os << "plan for " << request.problem.describe() << " on "
+     << request.chip->name;
+  if (ShapedType::isDynamic(request.problem.m))
+    os << ", for M near " << request.expected.m;
+  os << "\n  plan:      " << printPlanFields(chosen);
+  os << "\n  source:    " << source;
+  if (std::optional<Plan> plan = Plan::get(chosen);
+      plan && request.problem.kind != Problem::Kind::Reduce) {
+    explainCost(os, request, *plan);
+    explainAlternatives(os, request, chosen);
+  }
+  return text;
+}

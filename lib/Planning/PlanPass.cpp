@@ -1,0 +1,220 @@
+//===- PlanPass.cpp - The splitk-plan pass --------------------------------===//
+
+#include "Explain.h"
+#include "Pins.h"
+#include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Legality.h"
+#include "splitk/Planning/Passes.h"
+#include "splitk/Planning/TuningFile.h"
+
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace mlir::splitk {
+#define GEN_PASS_DEF_SPLITKPLAN
+#include "splitk/Planning/Passes.h.inc"
+} // namespace mlir::splitk
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+namespace {
+/// A plan, and when a launch takes it.
+struct Variant {
+  PlanAttr plan;
+  std::optional<int64_t> mostRows;
+  bool needsAlignment = false;
+};
+
+class Planner {
+public:
+  Planner(const PlannerOptions &options, const TuningFile &tuned, bool explain)
+      : options(options), tuned(tuned), explain(explain) {}
+
+  LogicalResult plan(IndexedOpInterface op);
+
+private:
+  FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant);
+  FailureOr<SmallVector<Variant>> chooseVariants(IndexedOpInterface op);
+
+  const PlannerOptions &options;
+  const TuningFile &tuned;
+  bool explain;
+  /// By tuning key. Models repeat their layers.
+  llvm::StringMap<PlanAttr> known;
+};
+} // namespace
+
+static bool isComplete(const Problem &problem, PlanAttr attr) {
+  if (problem.kind == Problem::Kind::Reduce)
+    return ReducePlan::get(attr).has_value();
+  std::optional<Plan> plan = Plan::get(attr);
+  return plan && (plan->reduce || !plan->hasSecondKernel() ||
+                  problem.kind == Problem::Kind::PartialGemm);
+}
+
+static Objection check(const Problem &problem, PlanAttr attr) {
+  if (!isComplete(problem, attr))
+    return "it is not complete";
+  if (problem.kind == Problem::Kind::Reduce)
+    return checkPlan(problem, *ReducePlan::get(attr));
+  return checkPlan(problem, *Plan::get(attr));
+}
+
+FailureOr<PlanAttr> Planner::choose(Operation *op,
+                                    const PlannerOptions &variant) {
+  std::string key = getTuningKey(op, variant);
+  PlanAttr &plan = known[key];
+  if (plan && !explain)
+    return plan;
+  FailureOr<Request> request = getRequest(op, variant);
+  if (failed(request))
+    return failure();
+
+  StringRef source = "the cost model";
+  if (isComplete(request->problem, request->pins)) {
+    source = "pinned";
+    plan = request->pins;
+  } else if (const TunedPlan *winner = tuned.lookup(key)) {
+    source = "the tuning file";
+    plan = parsePlanFields(winner->fields, op->getLoc());
+    if (!plan)
+      return failure();
+  } else if (!plan) {
+    FailureOr<SmallVector<Candidate>> ranked = rankPlans(op, variant, 1);
+    if (failed(ranked))
+      return failure();
+    plan = ranked->front().plan;
+  }
+  if (Objection objection = check(request->problem, plan))
+    return op->emitOpError()
+           << "has an illegal plan (" << source << "): " << *objection;
+  if (explain)
+    emitRemark(op->getLoc()) << explainPlan(*request, plan, source);
+  return plan;
+}
+
+FailureOr<SmallVector<Variant>> Planner::chooseVariants(IndexedOpInterface op) {
+  Problem problem = Problem::get(op);
+  bool isUnsure = llvm::any_of(
+      std::array{problem.a, problem.b, problem.d}, [](Storage storage) {
+        return storage.provenAlignment < storage.possibleAlignment;
+      });
+  // Only a memref can be asked for its strides.
+  bool canAsk = op->getNumResults() == 0;
+
+  SmallVector<Variant> variants;
+  auto add = [&](std::optional<int64_t> mostRows, bool proven) {
+    PlannerOptions variant = options;
+    variant.expectedM = mostRows;
+    variant.provenAlignment = proven;
+    if (!mostRows && (!proven || !canAsk))
+      variant.expectedM = kManyRows;
+    FailureOr<PlanAttr> plan = choose(op, variant);
+    if (failed(plan))
+      return false;
+    if (!variants.empty() && variants.back().plan == *plan)
+      variants.pop_back();
+    variants.push_back({*plan, mostRows, isUnsure && !proven});
+    return true;
+  };
+
+  bool proven = isUnsure && !canAsk;
+  if (ShapedType::isDynamic(problem.m))
+    for (int64_t mostRows : kRowBounds)
+      if (!add(mostRows, proven))
+        return failure();
+  if (!add(std::nullopt, proven) ||
+      (isUnsure && canAsk && !add(std::nullopt, true)))
+    return failure();
+  return variants;
+}
+
+static Value buildGuard(ImplicitLocOpBuilder &b, IndexedOpInterface op,
+                        const Variant &variant) {
+  SmallVector<Access> accesses = op.getAccesses();
+  Value guard = arith::ConstantIntOp::create(b, 1, 1);
+  auto require = [&](Value condition) {
+    if (condition)
+      guard = b.createOrFold<arith::AndIOp>(condition, guard);
+  };
+  if (variant.mostRows) {
+    Value m = getValueOrCreateConstantIndexOp(
+        b, b.getLoc(), createSize(b, b.getLoc(), accesses, Dim::M));
+    require(arith::CmpIOp::create(
+        b, arith::CmpIPredicate::ule, m,
+        arith::ConstantIndexOp::create(b, *variant.mostRows)));
+  }
+  if (variant.needsAlignment) {
+    PlanAttr plan = variant.plan;
+    auto requireAligned = [&](const Access &access,
+                              std::optional<int64_t> width) {
+      require(access.createIsAligned(b, b.getLoc(), width.value_or(1)));
+    };
+    requireAligned(accesses[0], plan.getAlignmentA());
+    requireAligned(accesses[1], plan.getAlignmentB());
+    requireAligned(accesses.back(),
+                   std::max(plan.getAlignmentD(), plan.getReduceWidth()));
+  }
+  return guard;
+}
+
+LogicalResult Planner::plan(IndexedOpInterface op) {
+  FailureOr<SmallVector<Variant>> variants = chooseVariants(op);
+  if (failed(variants))
+    return failure();
+
+  // Each variant takes a copy of the op, which itself sinks to the last branch.
+  for (const Variant &variant : ArrayRef(*variants).drop_back()) {
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    auto branch =
+        scf::IfOp::create(b, op->getResultTypes(), buildGuard(b, op, variant),
+                          /*addThenBlock=*/true, /*addElseBlock=*/true);
+    op->replaceAllUsesWith(branch);
+    b.setInsertionPointToStart(branch.thenBlock());
+    Operation *copy = b.clone(*op);
+    copy->setAttr("plan", variant.plan);
+    scf::YieldOp::create(b, copy->getResults());
+    b.setInsertionPointToStart(branch.elseBlock());
+    op->moveBefore(scf::YieldOp::create(b, op->getResults()));
+  }
+  op->setAttr("plan", variants->back().plan);
+  return success();
+}
+
+namespace {
+struct PlanPass : splitk::impl::SplitKPlanBase<PlanPass> {
+  using Base::Base;
+
+  LogicalResult run() {
+    Location loc = getOperation()->getLoc();
+    PlannerOptions options;
+    options.batchInvariant = batchInvariant;
+    options.chip = lookupChip(chip);
+    if (!options.chip)
+      return emitError(loc) << describeUnknownChip(chip);
+    options.pins = parsePlanFields(pins, loc);
+    if (!options.pins)
+      return failure();
+    llvm::Expected<TuningFile> tuned =
+        tuningFile.empty() ? TuningFile() : TuningFile::read(tuningFile);
+    if (!tuned)
+      return emitError(loc) << toString(tuned.takeError());
+
+    SmallVector<IndexedOpInterface> ops;
+    getOperation()->walk([&](IndexedOpInterface op) {
+      if (isa<GemmOp, PartialGemmOp, ReduceOp>(op))
+        ops.push_back(op);
+    });
+    Planner planner(options, *tuned, explain);
+    return success(llvm::all_of(ops, [&](IndexedOpInterface op) {
+      return succeeded(planner.plan(op));
+    }));
+  }
+
+  void runOnOperation() override {
+    if (failed(run()))
+      signalPassFailure();
+  }
+};
+} // namespace

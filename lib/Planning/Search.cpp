@@ -1,0 +1,327 @@
+//===- Search.cpp - The splits, combines and stages that are worth trying -===//
+//
+// The search has two rounds. The first prices every tiling with a few obvious
+// splits. The second tries all the splits on the tilings that did best.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Search.h"
+
+#include "splitk/IR/Legality.h"
+#include "splitk/IR/Limits.h"
+#include "splitk/IR/Tiling.h"
+
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/bit.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+static constexpr size_t kTilingsKept = 12;
+
+static int64_t ceilDiv(int64_t x, int64_t y) {
+  return llvm::divideCeilSigned(x, y);
+}
+
+static int64_t roundUpToPowerOfTwo(int64_t value) {
+  return llvm::bit_ceil<uint64_t>(value);
+}
+
+static int64_t getTiles(const Problem &problem, const Plan &plan) {
+  double tiles = 1.0 * problem.batch * ceilDiv(problem.m, plan.getTile().m) *
+                 ceilDiv(problem.n, plan.getTile().n);
+  return std::clamp<double>(tiles, 1, kMaxBlocks);
+}
+
+ReducePlan splitk::planReduction(const Request &request, int64_t slices) {
+  const Problem &problem = request.expected;
+  PlanAttr pins = request.pins;
+  ReducePlan plan;
+  plan.chip = request.chip;
+  plan.overlap = pins.getOverlap().value_or(
+      plan.chip->hasDependentLaunch() ? Overlap::Early : Overlap::None);
+
+  // Vectors only pay once every multiprocessor has threads enough.
+  double outputs = 1.0 * problem.batch * problem.m * problem.n;
+  double perMultiprocessor = outputs / plan.chip->multiprocessors;
+  int64_t width = problem.d.elementBits < 8 ? 2 : 1;
+  while (perMultiprocessor > 256 * width && width * problem.getSumBytes() < 16)
+    width *= 2;
+  plan.width = pins.getReduceWidth().value_or(std::min(
+      {width, problem.d.possibleAlignment, pins.getAlignmentD().value_or(width),
+       pins.getReduceColumns().value_or(width)}));
+
+  int64_t threads = kLanes;
+  while (threads < 256 && 2 * threads * plan.width <= perMultiprocessor)
+    threads *= 2;
+  int64_t along = roundUpToPowerOfTwo(problem.getSize(problem.getOutputDim()));
+  plan.columns = pins.getReduceColumns().value_or(std::clamp(
+      along, plan.width, std::min(kLanes * plan.width, kMaxTileExtent)));
+  plan.rows = pins.getReduceRows().value_or(
+      std::max<int64_t>(1, threads * plan.width / plan.columns));
+
+  // Each stage waits for memory once, so use few, and of equal length.
+  int64_t most =
+      std::max<int64_t>(1, 288 / (plan.width * problem.getSumBytes()));
+  slices = std::max<int64_t>(slices, 1);
+  plan.partitionsPerStage = pins.getPartitionsPerStage().value_or(
+      std::min(kMaxPartitionsPerStage, ceilDiv(slices, ceilDiv(slices, most))));
+  return plan;
+}
+
+namespace {
+class Search {
+public:
+  explicit Search(const Request &request)
+      : request(request), problem(request.expected), pins(request.pins),
+        chip(*request.chip) {}
+
+  SmallVector<PricedPlan, 0> run(size_t count);
+  const std::string &getObjection() const { return objection; }
+
+private:
+  using Visit = function_ref<void(const PricedPlan &)>;
+
+  bool accepts(unsigned depth, Objection against);
+  SmallVector<int64_t> getPartitions(const Plan &plan,
+                                     int64_t clusterSize) const;
+  SmallVector<int64_t> getStages(Plan plan) const;
+  void chooseOrder(Plan &plan) const;
+  void chooseStores(Plan &plan) const;
+  void finish(Plan plan, Visit visit);
+  void forEachStreamK(Plan plan, Visit visit);
+  void forEachSplit(Plan plan, Visit visit);
+
+  const Request &request;
+  const Problem &problem;
+  PlanAttr pins;
+  const Chip &chip;
+  bool thorough = false;
+  /// The first objection among those that passed the most checks.
+  std::string objection;
+  unsigned objectionDepth = 0;
+};
+} // namespace
+
+bool Search::accepts(unsigned depth, Objection against) {
+  if (against && depth > objectionDepth) {
+    objection = std::move(*against);
+    objectionDepth = depth;
+  }
+  return !against;
+}
+
+/// Counts that fill the chip about once or twice, and powers of two below that.
+SmallVector<int64_t> Search::getPartitions(const Plan &plan,
+                                           int64_t clusterSize) const {
+  if (pins.getPartitions())
+    return {*pins.getPartitions()};
+  if (problem.kind == Problem::Kind::PartialGemm)
+    return {std::max<int64_t>(problem.slices, 1) * clusterSize};
+  int64_t clusters = getUsableMultiprocessors(chip, clusterSize) / clusterSize;
+  int64_t tiles = getTiles(problem, plan);
+  int64_t most =
+      std::max<int64_t>(1, ceilDiv(problem.k, plan.block.k) / clusterSize);
+  llvm::SmallSetVector<int64_t, 16> counts;
+  auto add = [&](int64_t parts) {
+    counts.insert(std::clamp<int64_t>(parts, 1, most) * clusterSize);
+  };
+  add(1);
+  add(clusters / tiles);
+  add(2 * clusters / tiles);
+  if (thorough) {
+    add(3 * clusters / tiles);
+    add(4 * clusters / tiles);
+    for (int64_t parts = 2; parts * tiles < 2 * clusters; parts *= 2)
+      add(parts);
+  }
+  return {counts.begin(), counts.end()};
+}
+
+/// As many stages as fit if one, two or more blocks share a multiprocessor.
+SmallVector<int64_t> Search::getStages(Plan plan) const {
+  if (pins.getStages())
+    return {*pins.getStages()};
+  Tiling tiling(request.problem, plan);
+  bool isAsync = plan.mainLoop == MainLoop::Wgmma ||
+                 tiling.isCopiedAsync(tiling.getRowSide()) ||
+                 tiling.isCopiedAsync(tiling.getColumnSide());
+  int64_t most = isAsync ? 8 : 2;
+  if (std::optional<int64_t> steps = tiling.getMaxSteps();
+      steps && !plan.repeatsMainLoop())
+    most = std::clamp<int64_t>(*steps, 1, most);
+
+  llvm::SmallSetVector<int64_t, 4> counts;
+  plan.stages = most;
+  for (int64_t sharing : {1, 2, 3, 4}) {
+    // The driver keeps 1 KiB of each block's share.
+    int64_t budget = (chip.sharedBytes + 1024) / sharing - 1024;
+    while (plan.stages > 2 && tiling.getSharedMemory().totalBytes > budget)
+      --plan.stages;
+    counts.insert(plan.stages);
+    if (!thorough && sharing == 2)
+      break;
+  }
+  return {counts.begin(), counts.end()};
+}
+
+/// Blocks that run together should share as much of A and B as they can.
+void Search::chooseOrder(Plan &plan) const {
+  TileShape tile = plan.getTile();
+  int64_t alongM = ceilDiv(problem.m, tile.m),
+          alongN = ceilDiv(problem.n, tile.n);
+  plan.order = pins.getOrder().value_or(
+      alongM > 1 && alongM < alongN ? BlockOrder::MFirst : BlockOrder::NFirst);
+  plan.swizzle =
+      pins.getSwizzle().value_or(std::min(alongM, alongN) > 16 ? 8 : 1);
+}
+
+void Search::chooseStores(Plan &plan) const {
+  plan.alignmentD = problem.d.possibleAlignment;
+  Tiling tiling(problem, plan);
+  int64_t width = std::min(plan.alignmentD, tiling.getLongestRun());
+  if (plan.getWarpsAlongK() > 1 || plan.clusterSize > 1) {
+    // The exchange spreads a small tile over more threads with narrow stores.
+    int64_t each =
+        tiling.getSumsPerThread() / plan.getWarpsAlongK() / plan.clusterSize;
+    width = std::min<int64_t>(
+        width, llvm::bit_floor<uint64_t>(std::max<int64_t>(each, 1)));
+  }
+  if (problem.d.elementBits < 8)
+    width = std::min(std::max<int64_t>(width, 2), plan.alignmentD);
+  plan.alignmentD = pins.getAlignmentD().value_or(width);
+}
+
+void Search::finish(Plan plan, Visit visit) {
+  if (!accepts(3, checkSplit(request.problem, plan)))
+    return;
+  chooseStores(plan);
+  if (plan.hasSecondKernel() && problem.kind == Problem::Kind::Gemm) {
+    plan.reduce = planReduction(request, plan.getParts());
+    if (!accepts(4, checkPlan(request.problem, *plan.reduce)))
+      return;
+  }
+  for (int64_t stages : getStages(plan)) {
+    plan.stages = stages;
+    if (accepts(5, checkResources(request.problem, plan)))
+      visit({plan, estimate(problem, plan)});
+  }
+}
+
+void Search::forEachStreamK(Plan plan, Visit visit) {
+  plan.slicing = Slicing::StreamK;
+  plan.partitions = pins.getPartitions().value_or(1);
+  plan.combine = pins.getCombine().value_or(Combine::LastArriver);
+  plan.clusterSize = pins.getClusterSize().value_or(1);
+  int64_t full = chip.multiprocessors;
+  for (int64_t blocks : pinnedOr(pins.getBlocks(), {full, 2 * full})) {
+    plan.blocks = blocks;
+    finish(plan, visit);
+  }
+}
+
+void Search::forEachSplit(Plan plan, Visit visit) {
+  if (pins.getSlicing() == Slicing::StreamK || pins.getBlocks())
+    return forEachStreamK(plan, visit);
+  if (int64_t tiles = getTiles(problem, plan);
+      !pins.getSlicing() && !pins.getPartitions() && !pins.getCombine() &&
+      tiles > chip.multiprocessors / 8 && tiles < 2 * chip.multiprocessors)
+    forEachStreamK(plan, visit);
+
+  plan.slicing = pins.getSlicing().value_or(Slicing::Balanced);
+  auto tryCombine = [&](Combine combine, int64_t partitions,
+                        int64_t clusterSize) {
+    plan.combine = combine;
+    plan.partitions = partitions;
+    plan.clusterSize = pins.getClusterSize().value_or(clusterSize);
+    finish(plan, visit);
+  };
+  bool mayCluster = chip.hasClusters() && !request.invariantDepth;
+  for (Combine combine :
+       pinnedOr(pins.getCombine(), {Combine::Parallel, Combine::LastArriver,
+                                    Combine::Cluster, Combine::Serial})) {
+    bool isPinned = pins.getCombine().has_value();
+    if (combine == Combine::Cluster) {
+      if (!isPinned && !chip.hasClusters())
+        continue;
+      int64_t steps = std::max<int64_t>(2, ceilDiv(problem.k, plan.block.k));
+      for (int64_t size : pinnedOr(pins.getPartitions() ? pins.getPartitions()
+                                                        : pins.getClusterSize(),
+                                   {2, 3, 4, 5, 6, 7, 8, 14, 16}))
+        if (pins.getPartitions() || pins.getClusterSize() ||
+            (size <= steps && (thorough || llvm::isPowerOf2_64(size))))
+          tryCombine(combine, size, size);
+      continue;
+    }
+    // Slices in one block only serve to repeat an order that others use too.
+    if (combine == Combine::Serial && !isPinned && !request.invariantDepth)
+      continue;
+    for (int64_t size : pinnedOr(pins.getClusterSize(), {1, 2, 4, 8})) {
+      if (size > 1 && !pins.getClusterSize() && !(mayCluster && thorough))
+        break;
+      for (int64_t partitions : getPartitions(plan, size))
+        if (partitions > size || isPinned || pins.getClusterSize() ||
+            (size == 1 && combine == Combine::Parallel))
+          tryCombine(combine, partitions, size);
+    }
+  }
+}
+
+static bool isCheaper(const PricedPlan &x, const PricedPlan &y) {
+  return x.cost.getTotal() < y.cost.getTotal();
+}
+
+/// Puts the `count` cheapest first, in order, and drops the rest. Of equals,
+/// the one that was found first stays first.
+static void keepCheapest(SmallVectorImpl<PricedPlan> &plans, size_t count) {
+  auto order = llvm::to_vector(llvm::seq<size_t>(plans.size()));
+  llvm::sort(order, [&](size_t x, size_t y) {
+    return std::pair(plans[x].cost.getTotal(), x) <
+           std::pair(plans[y].cost.getTotal(), y);
+  });
+  order.truncate(std::min(count, order.size()));
+  plans =
+      llvm::map_to_vector<0>(order, [&](size_t index) { return plans[index]; });
+}
+
+SmallVector<PricedPlan, 0> Search::run(size_t count) {
+  SmallVector<PricedPlan, 0> tilings;
+  forEachTiling(request, [&](Plan plan) {
+    if (!accepts(1, checkOperands(request.problem, plan)) ||
+        !accepts(2, checkTiles(request.problem, plan)))
+      return;
+    chooseOrder(plan);
+    std::optional<PricedPlan> best;
+    forEachSplit(plan, [&](const PricedPlan &priced) {
+      if (!best || isCheaper(priced, *best))
+        best = {plan, priced.cost};
+    });
+    if (best)
+      tilings.push_back(*best);
+  });
+  keepCheapest(tilings, std::max(kTilingsKept, count / 3));
+
+  // A tuner learns most from plans that differ, so no tiling takes every place.
+  thorough = true;
+  size_t perTiling =
+      std::max<size_t>(3, ceilDiv(count, std::max<size_t>(1, tilings.size())));
+  SmallVector<PricedPlan, 0> plans;
+  for (const PricedPlan &tiling : tilings) {
+    SmallVector<PricedPlan, 0> own;
+    forEachSplit(tiling.plan,
+                 [&](const PricedPlan &priced) { own.push_back(priced); });
+    keepCheapest(own, perTiling);
+    plans.append(own);
+  }
+  keepCheapest(plans, count);
+  return plans;
+}
+
+SmallVector<PricedPlan, 0> splitk::searchPlans(const Request &request,
+                                               size_t count,
+                                               std::string &objection) {
+  Search search(request);
+  SmallVector<PricedPlan, 0> plans = search.run(count);
+  objection = search.getObjection();
+  return plans;
+}

@@ -1,0 +1,50 @@
+//===- Search.h - The plans that are worth pricing ------------------------===//
+
+#ifndef SPLITK_LIB_PLANNING_SEARCH_H
+#define SPLITK_LIB_PLANNING_SEARCH_H
+
+#include "CostModel.h"
+
+namespace mlir::splitk {
+
+struct PricedPlan {
+  Plan plan;
+  Cost cost;
+};
+
+/// What a search is for.
+struct Request {
+  /// As the op has it, which decides what is legal.
+  Problem problem;
+  /// With a likely value for each dynamic size, which decides what is fast.
+  Problem expected;
+  const Chip *chip;
+  /// Never null.
+  PlanAttr pins;
+  /// Set if every plan must add in the same order: K tiles of this depth, whole
+  /// in each warp, in partitions that are added one after another.
+  std::optional<int64_t> invariantDepth;
+};
+
+/// The pinned value if there is one, and otherwise `choices`.
+template <typename T>
+SmallVector<T> pinnedOr(std::optional<T> pin,
+                        std::type_identity_t<ArrayRef<T>> choices) {
+  return pin ? SmallVector<T>{*pin} : SmallVector<T>(choices);
+}
+
+/// Calls `visit` on plans that have a main loop, tiles and operand alignments,
+/// but no split yet. They need not be legal, and there is at least one.
+void forEachTiling(const Request &request,
+                   function_ref<void(const Plan &)> visit);
+
+ReducePlan planReduction(const Request &request, int64_t slices);
+
+/// Returns up to `count` legal plans, the cheapest first. If there is none,
+/// `objection` is the one against the plan that came closest.
+SmallVector<PricedPlan, 0> searchPlans(const Request &request, size_t count,
+                                       std::string &objection);
+
+} // namespace mlir::splitk
+
+#endif // SPLITK_LIB_PLANNING_SEARCH_H
