@@ -63,7 +63,7 @@ private:
 
 /// Device addresses are host addresses.
 inline char *toHost(uint64_t address) {
-  return reinterpret_cast<char *>(address); // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<char *>(address);
 }
 
 inline bool isWithin(uint64_t address, uint64_t size,

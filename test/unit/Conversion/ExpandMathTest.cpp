@@ -122,7 +122,7 @@ double measure(const Function &function, StringRef type) {
       y.push_back(second);
     }
   // Most inputs are of moderate size. The rest have any exponent.
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed)
   auto draw = [&] {
     int range = random() % 4 ? 7 : Limits::max_exponent;
     return std::ldexp(std::uniform_real_distribution<T>(-1, 1)(random),

@@ -54,6 +54,7 @@ TEST(EmulatorTest, LaunchesOneKernelFromSeveralThreads) {
   std::array<uint32_t, 4> sums = {};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(sums.size());
     for (uint32_t &sum : sums)
       threads.emplace_back([&] {
         DeviceAddress address = device->borrow(&sum, sizeof(sum));

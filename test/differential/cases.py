@@ -1,0 +1,240 @@
+"""Draws a whole function. A case depends only on its number and its chip."""
+
+import math
+from dataclasses import dataclass
+from random import Random
+
+from epilogues import Epilogue, is_integer
+from operands import BITS, Operand, Shape, chance, draw_operand, join
+from plans import ARITHMETICS, Pins, draw_pins, draw_reduce_pins, get_version
+
+#: The most multiply-adds in one case.
+MAX_WORK = 3_000_000
+
+
+@dataclass(frozen=True)
+class Case:
+    number: int
+    chip: str
+    text: str
+    #: The value of splitk-run's --inputs.
+    inputs: str
+    #: Only a case that pins part of its plan may be refused.
+    has_pins: bool
+
+
+def _draw_size(rng: Random, most: int, multiple: int) -> int:
+    size = round(most ** rng.random())
+    if chance(rng, 0.35):
+        size = 2 ** size.bit_length() // 2 + rng.choice([-1, 0, 0, 0, 1])
+    size = max(size, 1)
+    return size + -size % multiple
+
+
+class _Drawer:
+    def __init__(self, number: int, chip: str) -> None:
+        rng = self.rng = Random(number)
+        self.number, self.chip = number, chip
+        self.kind = rng.choices(
+            ["gemm", "linalg", "partial_gemm", "reduce"], [15, 3, 1, 1]
+        )[0]
+        known = {
+            arithmetic: weight
+            for arithmetic, weight in ARITHMETICS.items()
+            if arithmetic.first_chip <= get_version(chip)
+            and not (self.kind == "linalg" and arithmetic.flags)
+        }
+        self.math = rng.choices(list(known), list(known.values()))[0]
+        self.wgmma = chip == "sm_90a" and self.math.has_wgmma and chance(rng, 0.7)
+        bits = BITS[self.math.a]
+        interleaves = bits <= 8 and self.kind == "gemm" and not self.wgmma
+        self.interleave = 256 // bits if interleaves and chance(rng, 0.3) else 0
+        self.flags = list(self.math.flags)
+        self.pins: Pins = {}
+        self.shape = self.draw_shape()
+
+    def draw_shape(self) -> Shape:
+        rng, bits = self.rng, BITS[self.math.a]
+        aligned = self.wgmma or chance(rng, 0.3)
+        multiple = 128 // bits if aligned else 2 if bits == 4 else 1
+        dims = "bmnk" if chance(rng, 0.2) else "mnk"
+        # Sums of f16 are exact only while they are small.
+        most = {
+            "b": 4,
+            "m": 200,
+            "n": 300,
+            "k": 600 if self.math.sum == "f16" else 6000,
+        }
+        multiples = {
+            "b": 1,
+            "m": rng.choice([1, multiple]),
+            "n": self.interleave or rng.choice([1, multiple, multiple]),
+            "k": self.interleave or multiple,
+        }
+        sizes = {"k": MAX_WORK + 1}
+        while math.prod(sizes.values()) > MAX_WORK:
+            sizes = {dim: _draw_size(rng, most[dim], multiples[dim]) for dim in dims}
+            if chance(rng, 0.5):
+                sizes["k"] = max(sizes["k"], _draw_size(rng, most["k"], multiples["k"]))
+        dynamic = {dim for dim in dims if chance(rng, 0.1)}
+        if bits == 4:
+            dynamic.discard("k")
+        if chance(rng, 0.015):
+            sizes[rng.choice(dims)] = 0
+        sizes["s"] = rng.choice([1, 2, 3, 5, 8, 17])
+        on_tensors = self.kind == "linalg" or chance(rng, 0.2)
+        return Shape(sizes, dynamic, on_tensors, aligned)
+
+    def draw_factor(self, name: str, element: str, side: str) -> Operand:
+        bits = BITS[element]
+        may_transpose = bits > 4 and not self.interleave
+        if self.wgmma:
+            may_transpose = bits == 16 and self.shape.sizes[side] % 8 == 0
+        dims = "k" + side if may_transpose and chance(self.rng, 0.4) else side + "k"
+        if name == "a" or chance(self.rng, 0.7):
+            dims = self.shape.batched(dims)
+        interleave = self.interleave if chance(self.rng, 0.8) else 0
+        return draw_operand(self.rng, self.shape, name, element, dims, interleave)
+
+    def draw_factors(self) -> list[Operand]:
+        if is_integer(self.math.a) and self.kind != "linalg":
+            flags = ["unsigned_a", "unsigned_b"]
+            flags += ["saturate"] * bool(self.math.instructions)
+            if self.interleave and "n" not in self.shape.dynamic:
+                flags.append("shuffled_b")
+            self.flags += [flag for flag in flags if chance(self.rng, 0.2)]
+        return [
+            self.draw_factor("a", self.math.a, "m"),
+            self.draw_factor("b", self.math.b, "n"),
+        ]
+
+    def draw_output(self, epilogue: Epilogue) -> Operand:
+        """Ends `epilogue` with a conversion to the output's type."""
+        rng, shape = self.rng, self.shape
+        dims = "nm" if not self.interleave and chance(rng, 0.3) else "mn"
+        choices = [epilogue.type] * 3
+        if is_integer(epilogue.type):
+            choices += ["i8", "f32"]
+        else:
+            choices += ["f16", "bf16", "bf16", "f32", "f8E5M2"]
+        element = rng.choice(choices)
+        if self.kind != "linalg" and chance(rng, 0.5 if self.interleave else 0.1):
+            packs = shape.sizes[dims[1]] % 2 == 0 and dims[1] not in shape.dynamic
+            element = rng.choice(["i8", "i4"] if packs else ["i8"])
+            epilogue.convert("f32")
+            epilogue.combine("mul", epilogue.constant(2 ** -rng.randint(0, 12)))
+        output = draw_operand(
+            rng, shape, "d", element, shape.batched(dims), self.interleave
+        )
+        if not shape.on_tensors and chance(rng, 0.1):
+            epilogue.combine("add", epilogue.read(output))
+        epilogue.convert(element)
+        return output
+
+    def get_attributes(self, operands: list[Operand]) -> str:
+        dims = self.shape.batched("mn" if self.kind == "reduce" else "mnk")
+        maps = join([operand.get_map(dims) for operand in operands])
+        attributes = [f"indexing_maps = [{maps}]"]
+        if self.flags and self.kind != "reduce":
+            attributes.append(f"flags = #splitk.flags<{join(self.flags)}>")
+        if self.pins:
+            pins = join([f"{name} = {value}" for name, value in self.pins.items()])
+            attributes.append(f"plan = #splitk.plan<{pins}>")
+        return f"{{{join(attributes)}}}"
+
+    def write_function(self, operands: list[Operand], body: str) -> str:
+        """The last operand is the output. With tensors, `body` defines %result."""
+        arguments = ",\n    ".join({x.name: x.argument for x in operands}.values())
+        head = f"func.func @case_{self.number}(\n    {arguments})"
+        if not self.shape.on_tensors:
+            return f"{head} {{\n  {body}\n  return\n}}\n"
+        result = operands[-1].type
+        return f"{head} -> {result} {{\n  {body}\n  return %result : {result}\n}}\n"
+
+    def write_op(
+        self, op: str, attributes: str, ins: list[Operand], out: Operand, region: str
+    ) -> str:
+        names, types = join([f"%{x.name}" for x in ins]), join([x.type for x in ins])
+        text = (
+            f"{op} {attributes}\n      ins({names} : {types})\n"
+            f"      outs(%{out.name} : {out.type}) {region}"
+        )
+        if not self.shape.on_tensors:
+            return text
+        return f"%{'result' if out.name == 'd' else 'sums'} = {text} -> {out.type}"
+
+    def draw_plan(self, splits: bool) -> None:
+        if chance(self.rng, 0.8):
+            self.pins = draw_pins(self.rng, self.math, self.chip, self.wgmma, splits)
+
+    def draw_splitk(self) -> str:
+        rng, shape = self.rng, self.shape
+        epilogue = Epilogue(rng, shape, self.math.sum)
+        slices = "s" + shape.batched(rng.choice(["mn", "mn", "nm"]))
+        if self.kind == "reduce":
+            ins = [self.draw_slices("p", slices)]
+            self.pins = draw_reduce_pins(rng, 0.4)
+        else:
+            ins = self.draw_factors()
+            self.draw_plan(splits=self.kind == "gemm")
+        if self.kind == "partial_gemm":
+            out, mapped = self.draw_slices("d", slices), ins
+        else:
+            epilogue.draw_steps(shorthands=True)
+            out = self.draw_output(epilogue)
+            ins += epilogue.inputs
+            mapped = [*ins[self.kind == "reduce" :], out]
+        region = epilogue.get_region("splitk.yield")
+        attributes = self.get_attributes(mapped)
+        op = self.write_op(f"splitk.{self.kind}", attributes, ins, out, region)
+        return self.write_function([*ins, out], op)
+
+    def draw_slices(self, name: str, dims: str) -> Operand:
+        """These have no map, so only strides can transpose them."""
+        if self.shape.on_tensors:
+            dims = "s" + self.shape.batched("mn")
+        operand = draw_operand(self.rng, self.shape, name, self.math.sum, dims)
+        operand.axes.sort(key=lambda axis: "sbmn".index(axis.index))
+        return operand
+
+    def draw_linalg(self) -> str:
+        rng, shape = self.rng, self.shape
+        factors = self.draw_factors()
+        dims = shape.batched("mn")
+        initial = draw_operand(rng, shape, "c", self.math.sum, dims)
+        epilogue = Epilogue(rng, shape, self.math.sum)
+        epilogue.draw_steps(shorthands=False)
+        out = self.draw_output(epilogue)
+        operands = [*factors, initial, *epilogue.inputs, out]
+
+        lines = []
+        if chance(rng, 0.7):
+            zero = "0" if is_integer(initial.element) else "0.0"
+            lines += [
+                f"%zero = arith.constant {zero} : {initial.element}",
+                f"%zeros = linalg.fill ins(%zero : {initial.element})"
+                f" outs(%c : {initial.type}) -> {initial.type}",
+            ]
+            initial = Operand("zeros", initial.element, initial.axes, "tensor")
+        maps = self.get_attributes([*factors, initial])[1:-1]
+        lines.append(self.write_op("linalg.contract", maps, factors, initial, ""))
+
+        ins = [Operand("sums", initial.element, initial.axes, "tensor")]
+        ins += epilogue.inputs
+        maps = join([operand.get_map(dims) for operand in [*ins, out]])
+        iterators = join(['"parallel"'] * len(dims))
+        attributes = f"{{indexing_maps = [{maps}], iterator_types = [{iterators}]}}"
+        region = epilogue.get_region("linalg.yield", f"%old: {out.element}")
+        lines.append(self.write_op("linalg.generic", attributes, ins, out, region))
+        return self.write_function(operands, "\n  ".join(lines))
+
+
+def draw_case(number: int, chip: str) -> Case:
+    drawer = _Drawer(number, chip)
+    text = drawer.draw_linalg() if drawer.kind == "linalg" else drawer.draw_splitk()
+    # Fractions reach the low bits. They need a tolerance, which suits only
+    # outputs that are many and that no later step rounds to an integer.
+    sizes = drawer.shape.sizes
+    suits_fractions = sizes["m"] * sizes["n"] >= 64 and "saturate " not in text
+    inputs = "random" if suits_fractions and chance(drawer.rng, 0.25) else "integers"
+    return Case(number, chip, text, inputs, bool(drawer.pins))

@@ -1,0 +1,131 @@
+"""Draws the layout of one operand."""
+
+from dataclasses import dataclass, field
+from random import Random
+
+BITS = {
+    "i4": 4,
+    "i8": 8,
+    "i32": 32,
+    "f8E4M3FN": 8,
+    "f8E5M2": 8,
+    "f16": 16,
+    "bf16": 16,
+    "f32": 32,
+    "f64": 64,
+}
+
+
+@dataclass
+class Shape:
+    """The sizes of a case, by dimension: b, m, n, k, and s for slices."""
+
+    sizes: dict[str, int]
+    dynamic: set[str]
+    on_tensors: bool
+    #: Whether every operand must be aligned to 16 bytes, as TMA needs.
+    aligned: bool
+
+    def batched(self, dims: str) -> str:
+        return "b" + dims if "b" in self.sizes else dims
+
+
+@dataclass
+class Axis:
+    index: str
+    size: int
+    is_dynamic: bool = False
+    stride: int = 0
+    has_dynamic_stride: bool = False
+
+
+@dataclass
+class Operand:
+    name: str
+    element: str
+    axes: list[Axis] = field(default_factory=list)
+    #: "tensor", "memref", or "" for a scalar.
+    container: str = ""
+    offset: int = 0
+    alignment: int | None = None
+
+    @property
+    def type(self) -> str:
+        if not self.container:
+            return self.element
+        text = "".join("?x" if a.is_dynamic else f"{a.size}x" for a in self.axes)
+        text += self.element
+        if self.container == "memref":
+            strides = ["?" if a.has_dynamic_stride else a.stride for a in self.axes]
+            text += f", strided<[{join(strides)}], offset: {self.offset}>"
+        return f"{self.container}<{text}>"
+
+    @property
+    def argument(self) -> str:
+        """Declares it, with what splitk-run needs to make it."""
+        attributes = []
+        if any(axis.is_dynamic for axis in self.axes):
+            sizes = join([axis.size for axis in self.axes])
+            attributes.append(f"splitk.shape = array<i64: {sizes}>")
+        if any(axis.has_dynamic_stride for axis in self.axes):
+            strides = join([axis.stride for axis in self.axes])
+            attributes.append(f"splitk.strides = array<i64: {strides}>")
+        if self.alignment:
+            attributes.append(f"splitk.alignment = {self.alignment}")
+        suffix = f" {{{join(attributes)}}}" if attributes else ""
+        return f"%{self.name}: {self.type}{suffix}"
+
+    def get_map(self, dims: str) -> str:
+        indices = join([axis.index for axis in self.axes])
+        return f"affine_map<({join(list(dims))}) -> ({indices})>"
+
+
+def join(items: list) -> str:
+    return ", ".join(map(str, items))
+
+
+def chance(rng: Random, probability: float) -> bool:
+    return rng.random() < probability
+
+
+def draw_operand(
+    rng: Random,
+    shape: Shape,
+    name: str,
+    element: str,
+    dims: str,
+    interleave: int = 0,
+) -> Operand:
+    """The last of `dims` lies along memory, in runs of `interleave` if given."""
+    axes = [Axis(dim, shape.sizes[dim], dim in shape.dynamic) for dim in dims]
+    if interleave:
+        last = axes.pop()
+        runs = Axis(f"{last.index} floordiv {interleave}", last.size // interleave)
+        runs.is_dynamic = last.is_dynamic
+        axes.insert(-1, runs)
+        axes.append(Axis(f"{last.index} mod {interleave}", interleave))
+    if shape.on_tensors:
+        return Operand(name, element, axes, "tensor")
+
+    operand = Operand(name, element, axes, "memref")
+    vector = 128 // BITS[element]
+    least = vector if shape.aligned else 2 if element == "i4" else 1
+    unit = max(least, rng.choice([1, 2, 4, vector, vector]))
+    stride = 2 if least == 1 and chance(rng, 0.03) else 1
+    # Strides of i4 must be even, which only static ones can promise.
+    is_open = False
+    for axis in reversed(axes):
+        axis.stride, axis.has_dynamic_stride = stride, is_open
+        is_open |= axis.is_dynamic or chance(rng, 0.04)
+        is_open &= element != "i4"
+        stride *= max(axis.size, 1)
+        if chance(rng, 0.3) or stride % least:
+            stride += -stride % unit + unit * rng.randrange(3)
+    if chance(rng, 0.2):
+        operand.offset = unit * rng.randint(1, 3)
+    if not shape.aligned and chance(rng, 0.08):
+        operand.alignment = max(BITS[element] // 8, rng.choice([1, 2, 4, 8]))
+    # A transpose may be in the strides as well as in the map.
+    if not interleave and dims[:1] != "s" and chance(rng, 0.3):
+        rng.shuffle(axes)
+    return operand

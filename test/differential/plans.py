@@ -1,0 +1,147 @@
+"""Draws a plan that is likely to be legal, and pins some of its fields."""
+
+from dataclasses import dataclass
+from random import Random
+
+from operands import BITS, chance
+
+Pins = dict[str, object]
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    a: str
+    b: str
+    sum: str
+    #: The oldest chip that can do it.
+    first_chip: int = 75
+    #: The oldest chip for each mma.sync shape.
+    instructions: tuple[tuple[tuple[int, int, int], int], ...] = ()
+    has_simt: bool = False
+    has_wgmma: bool = False
+    flags: tuple[str, ...] = ()
+
+
+_HALF = (((16, 8, 8), 75), ((16, 8, 16), 80))
+_BF16 = (((16, 8, 8), 80), ((16, 8, 16), 80))
+_TF32 = (((16, 8, 4), 80), ((16, 8, 8), 80))
+_F64 = (((8, 8, 4), 80), ((16, 8, 4), 90), ((16, 8, 8), 90))
+_I8 = (((8, 8, 16), 75), ((16, 8, 16), 80), ((16, 8, 32), 80))
+_I4 = (((8, 8, 32), 75), ((16, 8, 32), 80), ((16, 8, 64), 80))
+_FP8 = (((16, 8, 32), 89),)
+
+#: With how often to draw each.
+ARITHMETICS = {
+    Arithmetic("f16", "f16", "f32", 75, _HALF, True, True): 5,
+    Arithmetic("bf16", "bf16", "f32", 80, _BF16, True, True): 5,
+    Arithmetic("f16", "f16", "f16", 75, _HALF, True): 1,
+    Arithmetic("f32", "f32", "f32", has_simt=True): 2,
+    Arithmetic("f16", "f32", "f32", has_simt=True): 0.5,
+    Arithmetic("f32", "f32", "f32", 80, _TF32, flags=("tf32",)): 1.5,
+    Arithmetic("f64", "f64", "f64", 75, _F64, True): 1.5,
+    Arithmetic("i8", "i8", "i32", 75, _I8, True, True): 4,
+    Arithmetic("i32", "i32", "i32", has_simt=True): 0.5,
+    Arithmetic("i4", "i4", "i32", 75, _I4): 2,
+    Arithmetic("f8E4M3FN", "f8E4M3FN", "f32", 89, _FP8, False, True): 1.5,
+    Arithmetic("f8E5M2", "f8E4M3FN", "f32", 89, _FP8, False, True): 1.5,
+}
+
+
+def get_version(chip: str) -> int:
+    return int(chip.removeprefix("sm_").removesuffix("a"))
+
+
+def _format(shape: list[int] | tuple[int, ...]) -> str:
+    return "x".join(map(str, shape))
+
+
+def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
+    shapes = [shape for shape, first in math.instructions if first <= get_version(chip)]
+    if wgmma:
+        loop = "wgmma"
+        instruction = (64, rng.choice([8, 16, 32, 64, 128]), 256 // BITS[math.a])
+        warp = [64, instruction[1], instruction[2] * rng.choice([1, 2, 4, 4, 8])]
+    elif not shapes or (math.has_simt and chance(rng, 0.15)):
+        loop, instruction = "simt", (1, 1, 1)
+        warp = [2 ** rng.randint(0, 5), 2 ** rng.randint(0, 4), 2 ** rng.randint(0, 4)]
+        warp[1] = max(warp[1], 32 // warp[0])
+    else:
+        loop, instruction = "mma", rng.choice(shapes)
+        warp = [size * rng.choice([1, 1, 2, 2, 4]) for size in instruction]
+    block = list(warp)
+    for _ in range(rng.randint(0, 2 if wgmma else 4)):
+        block[rng.randrange(3)] *= 2
+    tiles: Pins = {
+        "main_loop": loop,
+        "block": _format(block),
+        "warp": _format(warp),
+        "instruction": _format(instruction),
+    }
+    if loop == "mma" and warp[1] > 8 and chance(rng, 0.2):
+        tiles["n_partitions"] = 2
+    name = rng.choice(["main_loop", "block", "warp", "instruction"])
+    return tiles if chance(rng, 0.7) else {name: tiles[name]}
+
+
+def _draw_split(rng: Random, chip: str, wgmma: bool) -> Pins:
+    has_clusters = get_version(chip) == 90
+    kinds = ["parallel", "last_arriver", "serial", "stream_k"]
+    kind = rng.choice(kinds + ["cluster"] * has_clusters)
+    if kind == "stream_k":
+        return {"slicing": kind, "blocks": rng.choice([1, 2, 3, 5, 7, 16, 33])}
+    partitions = rng.choice([1, 2, 2, 3, 4, 5, 7, 8, 16, 37])
+    pins: Pins = {"combine": kind, "partitions": partitions}
+    if kind == "cluster":
+        pins["partitions"] = rng.randint(1, 16)
+    elif kind != "serial" and has_clusters and chance(rng, 0.4):
+        size = rng.choice([2, 2, 3, 4, 8])
+        pins |= {"cluster_size": size, "partitions": size * rng.randint(1, 5)}
+    elif chance(rng, 0.2):
+        del pins[rng.choice(["combine", "partitions"])]
+    if not wgmma and chance(rng, 0.2):
+        pins["slicing"] = "cutlass"
+    return pins
+
+
+def _draw_some(rng: Random, choices: dict[str, list], probability: float) -> Pins:
+    return {
+        name: rng.choice(values)
+        for name, values in choices.items()
+        if chance(rng, probability)
+    }
+
+
+def draw_reduce_pins(rng: Random, probability: float) -> Pins:
+    choices = {
+        "reduce_rows": [1, 2, 4, 8],
+        "reduce_columns": [4, 16, 32, 128],
+        "reduce_width": [1, 1, 2],
+        "partitions_per_stage": [1, 2, 3, 8],
+    }
+    return _draw_some(rng, choices, probability)
+
+
+def draw_pins(
+    rng: Random, math: Arithmetic, chip: str, wgmma: bool, splits: bool
+) -> Pins:
+    """Leaves the slices of K alone unless `splits`."""
+    switch = ["true", "false"]
+    pins = _draw_some(rng, {"swap": switch, "stages": [2, 2, 3, 4, 5]}, 0.4)
+    if chance(rng, 0.7):
+        pins |= _draw_tiles(rng, math, chip, wgmma)
+    if splits and chance(rng, 0.85):
+        pins |= _draw_split(rng, chip, wgmma)
+    if pins.get("combine") == "parallel":
+        pins |= draw_reduce_pins(rng, 0.2)
+    choices = {
+        "order": ["m_first", "n_first"],
+        "swizzle": [1, 2, 3, 8],
+        "promote": switch,
+        "row_major_accumulators": switch,
+        "alignment_d": [1, 2],
+    }
+    if not wgmma:
+        choices |= {"alignment_a": [1, 2], "alignment_b": [1, 2]}
+    if get_version(chip) >= 90:
+        choices["overlap"] = ["none", "early", "late"]
+    return pins | _draw_some(rng, choices, 0.1)

@@ -1,0 +1,163 @@
+#!/usr/bin/env python3
+"""Compares kernels for random problems and plans with the oracle.
+
+A refusal of a pinned plan is counted. Anything else that does not pass prints a
+command that reproduces it, and the exit status is 1.
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate
+from random import Random
+
+from cases import Case, draw_case
+
+#: An H100 runs all of these. Hopper has the most paths, so it is drawn most.
+HOPPER_CHIPS = ["sm_75", "sm_80", "sm_80", "sm_86", "sm_89", "sm_90"] + ["sm_90a"] * 4
+SECONDS_PER_CASE = 60
+
+#: Errors that come from running a kernel, or from a level below the plan.
+INTERNAL_ERROR = re.compile(
+    r"^@case|'(?!splitk\.(gemm|partial_gemm|reduce)')\w+\.[\w.]+'|LLVM|ptxas|lowering"
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    case: Case
+    #: "passed", "refused" or "failed".
+    verdict: str
+    message: str = ""
+
+
+def get_command(case: Case, options: argparse.Namespace) -> list[str]:
+    return [
+        *shlex.split(options.runner),
+        "-",
+        "--check",
+        f"--device={options.device}",
+        f"--chip={case.chip}",
+        f"--inputs={case.inputs}",
+        f"--seed={options.seed}",
+    ]
+
+
+def get_reproducer(case: Case, options: argparse.Namespace) -> str:
+    show = [sys.argv[0], f"--first={case.number}", f"--chips={case.chip}", "--print"]
+    return f"{shlex.join(show)} | {shlex.join(get_command(case, options))}"
+
+
+def read_outcomes(cases: list[Case], output: str, errors: str) -> list[Outcome]:
+    """Returns the outcomes of those cases that have one."""
+    ends = list(accumulate(case.text.count("\n") + 1 for case in cases))
+    outcomes = {}
+    for line, message in re.findall(r"^<stdin>:(\d+):\d+: error: (.*)", errors, re.M):
+        case = cases[bisect_right(ends, int(line) - 1)]
+        is_refusal = case.has_pins and not INTERNAL_ERROR.search(message)
+        verdict = "refused" if is_refusal else "failed"
+        outcomes.setdefault(case, Outcome(case, verdict, message))
+    for case in cases:
+        if f"@case_{case.number}: check passed" in output:
+            outcomes.setdefault(case, Outcome(case, "passed"))
+    return list(outcomes.values())
+
+
+def run_batch(cases: list[Case], options: argparse.Namespace) -> list[Outcome]:
+    """Runs cases that share a command in one process, or more if it crashes."""
+    command = [*get_command(cases[0], options), "--split-input-file", "--jobs=1"]
+    try:
+        process = subprocess.run(
+            command,
+            input="// -----\n".join(case.text for case in cases),
+            capture_output=True,
+            text=True,
+            timeout=SECONDS_PER_CASE * len(cases),
+        )
+        outcomes = read_outcomes(cases, process.stdout, process.stderr)
+        first_line = (process.stderr or process.stdout).partition("\n")[0]
+        cause = f"exit status {process.returncode}: {first_line}"
+        # A crash on the way out, or a sanitizer's verdict, belongs to no case.
+        all_passed = [outcome.verdict for outcome in outcomes] == ["passed"] * len(
+            cases
+        )
+        if len(outcomes) == len(cases) and process.returncode != int(not all_passed):
+            outcomes = []
+    except subprocess.TimeoutExpired:
+        outcomes, cause = [], "timed out"
+
+    done = {outcome.case for outcome in outcomes}
+    rest = [case for case in cases if case not in done]
+    if rest and len(cases) == 1:
+        return [Outcome(cases[0], "failed", cause)]
+    middle = len(rest) // 2
+    for half in filter(None, [rest[:middle], rest[middle:]]):
+        outcomes += run_batch(half, options)
+    return outcomes
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--count", type=int, default=100, help="how many cases to run")
+    add("--first", type=int, default=0, help="the number of the first case")
+    add("--seed", type=int, default=0, help="chooses the inputs")
+    add("--device", choices=["emulator", "gpu"], default="emulator")
+    add("--chips", help="the chips to draw from, separated by commas")
+    add("--jobs", type=int, default=1, help="processes to run at once")
+    add("--batch", type=int, default=20, help="the most cases in one process")
+    add("--runner", default="build/bin/splitk-run", help="the command to test")
+    add("--print", action="store_true", help="print the first case and stop")
+    add("--refusals", action="store_true", help="list the reasons for refusals")
+    return parser.parse_args()
+
+
+def main() -> int:
+    options = parse_options()
+    chips = HOPPER_CHIPS + ["sm_100", "sm_120"] * (options.device == "emulator")
+    if options.chips:
+        chips = options.chips.split(",")
+
+    def draw(number: int) -> Case:
+        return draw_case(number, Random(f"chip {number}").choice(chips))
+
+    if options.print:
+        print(draw(options.first).text, end="")
+        return 0
+
+    groups = defaultdict(list)
+    for case in map(draw, range(options.first, options.first + options.count)):
+        groups[case.chip, case.inputs].append(case)
+    batches = [
+        group[start : start + options.batch]
+        for group in groups.values()
+        for start in range(0, len(group), options.batch)
+    ]
+    batches.sort(key=lambda batch: batch[0].number)
+
+    verdicts, reasons = Counter(), Counter()
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for outcomes in pool.map(lambda batch: run_batch(batch, options), batches):
+            for outcome in outcomes:
+                verdicts[outcome.verdict] += 1
+                if outcome.verdict == "refused":
+                    reasons[re.sub(r"\d+", "N", outcome.message)] += 1
+                if outcome.verdict == "failed":
+                    reproducer = get_reproducer(outcome.case, options)
+                    print(f"{reproducer}  # {outcome.message}", flush=True)
+    if options.refusals:
+        for reason, count in reasons.most_common():
+            print(f"{count:5} {reason}")
+    print(", ".join(f"{verdicts[v]} {v}" for v in ["passed", "refused", "failed"]))
+    # A compiler that refuses everything has not been tested.
+    return int(verdicts["failed"] > 0 or verdicts["passed"] == 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
