@@ -21,7 +21,7 @@ void SplitKDialect::registerWarpOps() {
 }
 
 Type splitk::getStorageElementType(Type element) {
-  return element.getIntOrFloatBitWidth() < 8
+  return element.getIntOrFloatBitWidth() <= 8
              ? IntegerType::get(element.getContext(), 8)
              : element;
 }

@@ -15,7 +15,7 @@
 
 namespace mlir::splitk {
 
-/// The type in which a buffer holds `element`: bytes for anything narrower.
+/// The type in which a buffer holds `element`: i8 for any that fits in one.
 Type getStorageElementType(Type element);
 
 /// The layout in which a multiply by `instruction` needs the factor that gives

@@ -56,7 +56,7 @@ def SplitK_LoadFragmentsOp : SplitK_FragmentsOp<"load_fragments"> {
     `rows` and `columns` give the offset that each bit of a row and of a column
     stands for. An element lies at `base` plus the xor of its bits' offsets and
     `origin`, which covers row-major, column-major and swizzled storage. The
-    buffer has the tile's element type, or bytes for i4, and is aligned to 16
+    buffer has the tile's element type, or i8 for i4 and fp8, and is aligned to 16
     bytes. Shared memory is read with `ldmatrix` where the layouts allow.
 
     ```mlir
@@ -152,8 +152,8 @@ def SplitK_WarpgroupWaitOp : SplitK_Op<"warpgroup_wait",
 def SplitK_StorageOp : SplitK_Op<"storage", [Pure]> {
   let summary = "The whole buffer behind a view, as one row";
   let description = [{
-    Index 0 of the result is offset 0 of `source`. Elements narrower than a byte
-    come as bytes, since a memref cannot address packed ones.
+    Index 0 of the result is offset 0 of `source`. Elements of up to 8 bits come
+    as i8, since a memref cannot address packed ones and LLVM has no fp8.
   }];
   let arguments = (ins AnyStridedMemRef:$source);
   let results = (outs MemRefRankOf<[AnyType], [1]>:$result);

@@ -167,10 +167,7 @@ Value Exchange::emit() {
     b.barrier();
   }
 
-  int64_t senders = source.getThreads().getSize();
-  b.when(senders < b.getKernel().threads ? b.thread() < senders
-                                         : b.boolean(true),
-         [&] { send(); });
+  b.when(b.isIn(source.getThreads()), [&] { send(); });
   if (clusterSize == 1)
     b.barrier();
 

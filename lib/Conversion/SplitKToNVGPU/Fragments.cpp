@@ -4,6 +4,7 @@
 #include "WarpLowering.h"
 
 #include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -62,14 +63,19 @@ static Values loadMatrices(KernelBuilder &b, LoadFragmentsOp op,
                          LinearMap::strided(4 / count, 0) + offsets.warps,
                      b.wrap(op.getBase()));
   auto type =
-      VectorType::get({count, getWordLength(tile)}, tile.getElementType());
+      VectorType::get({count, memory.getStoredCount(getWordLength(tile))},
+                      getStorageElementType(tile.getElementType()));
   Values words;
   for (int64_t first = 0; first < matrices.getSize(); first += count) {
     Value index =
         memory.getIndex(line.at(matrices.apply(first) ^ op.getOrigin()));
     Value rows = nvgpu::LdMatrixOp::create(b, type, op.getBuffer(), index,
                                            load.transpose, count);
-    words.append(fromRows(b, rows, getWordType(tile)));
+    for (Value word : fromRows(b, rows, getWordType(tile)))
+      words.push_back(
+          word.getType() == getWordType(tile)
+              ? word
+              : vector::BitCastOp::create(b, getWordType(tile), word));
   }
   return words;
 }

@@ -68,18 +68,24 @@ Int KernelBuilder::position(const TileLayout &layout) {
          apply(layout.blocks, clusterRank());
 }
 
+Int KernelBuilder::isIn(const LinearMap &threads) {
+  return threads.getSize() < kernel.threads ? thread() < threads.getSize()
+                                            : boolean(true);
+}
+
+Int KernelBuilder::isFirstIn(const LinearMap &threads) {
+  return (thread() & threads.getFreeBits()).equals(0) & isIn(threads);
+}
+
 Int KernelBuilder::isIn(const TileLayout &layout) {
-  Int result = boolean(true);
-  if (int64_t threads = layout.getThreads().getSize(); threads < kernel.threads)
-    result = thread() < threads;
+  Int result = isIn(layout.getThreads());
   if (int64_t blocks = layout.blocks.getSize(); blocks < kernel.clusterSize)
     result = (clusterRank() < blocks) & result;
   return result;
 }
 
 Int KernelBuilder::isFirstHolder(const TileLayout &layout) {
-  return isIn(layout) &
-         (thread() & layout.getThreads().getFreeBits()).equals(0);
+  return isIn(layout) & isFirstIn(layout.getThreads());
 }
 
 //===----------------------------------------------------------------------===//

@@ -34,9 +34,12 @@ public:
   Int apply(const LinearMap &map, Int input);
   /// The position of what this thread holds in register 0 of `layout`.
   Int position(const TileLayout &layout);
-  /// Whether this thread is among those that `layout` spans.
+  /// Whether this thread is among those of its block that `threads` maps.
+  Int isIn(const LinearMap &threads);
+  /// Whether it is also the first of those that `threads` does not tell apart.
+  Int isFirstIn(const LinearMap &threads);
+  /// The same two for a layout, which may leave out blocks of a cluster too.
   Int isIn(const TileLayout &layout);
-  /// Whether it is also the first of the threads that hold its elements.
   Int isFirstHolder(const TileLayout &layout);
 
   void when(Int condition, function_ref<void()> body);

@@ -83,7 +83,9 @@ Values Memory::load(Int offset, int64_t count) const {
       Int half = count == 1 ? offset.toI32() & 1 : b.i32(index % 2);
       value = b.wrap(value).toI32() >> (half * 4);
     }
-    elements.push_back(b.convert(value, element));
+    elements.push_back(element.isFloat(8)
+                           ? arith::BitcastOp::create(b, element, value)
+                           : b.convert(value, element));
   }
   return elements;
 }
@@ -95,7 +97,10 @@ void Memory::store(Int offset, ValueRange elements) const {
       stored.push_back(value);
       continue;
     }
-    Int byte = b.wrap(arith::ExtUIOp::create(b, b.getI8Type(), value));
+    Int byte =
+        b.wrap(element.isFloat(8)
+                   ? b.createOrFold<arith::BitcastOp>(b.getI8Type(), value)
+                   : b.createOrFold<arith::ExtUIOp>(b.getI8Type(), value));
     if (isPacked() && index % 2)
       stored.back() = (byte << 4) | b.wrap(stored.back());
     else

@@ -95,7 +95,7 @@ Values StagedOperand::startCopy(Int k, Int kLimit, Int stage) const {
                     : source.isBelow(copy.first, Dim::K, kLimit) & inside;
   };
 
-  Int copiesAny = b.isFirstHolder(copyLayout);
+  Int copiesAny = b.isFirstIn(copyLayout.getThreads());
   Values loaded = getIdleCopy();
   for (auto [copy, value] : llvm::zip(copies, loaded)) {
     Int offset = source.getOffset(copy.first);
@@ -132,7 +132,7 @@ Values StagedOperand::startCopy(Int k, Int kLimit, Int stage) const {
 void StagedOperand::finishCopy(ValueRange loaded, Int stage) const {
   if (loaded.empty())
     return;
-  b.when(b.isFirstHolder(copyLayout), [&] {
+  b.when(b.isFirstIn(copyLayout.getThreads()), [&] {
     SwizzledIndex target(b, copyLayout.getThreads().then(offsets),
                          getStageOffset(stage));
     for (auto [copy, value] : llvm::zip_equal(copies, loaded))
