@@ -25,6 +25,15 @@ include(StaticMLIR)
 add_subdirectory(include/splitk)
 add_subdirectory(lib)
 add_subdirectory(tools)
+include(Install)
+
+add_custom_target(splitk-docs
+  COMMAND ${CMAKE_COMMAND} -D TABLEGEN=$<TARGET_FILE:mlir-tblgen>
+    -D MLIR_INCLUDE=${LLVM_MAIN_INCLUDE_DIR}
+    -D OUTPUT=${PROJECT_SOURCE_DIR}/docs/reference
+    -P ${PROJECT_SOURCE_DIR}/cmake/GenerateReference.cmake
+  COMMENT "Regenerating docs/reference")
+
 if(SPLITK_INCLUDE_TESTS)
   enable_testing()
   add_subdirectory(test)

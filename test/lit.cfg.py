@@ -24,5 +24,12 @@ if shutil.which("ptxas", path=config.environment["PATH"]):
 config.substitutions += [
     ("%root", config.splitk_source_dir),
     ("%build", config.splitk_binary_dir),
+    ("%cmake", config.cmake),
+    (
+        "%compilers",
+        f"-DCMAKE_C_COMPILER={config.c_compiler}"
+        f" -DCMAKE_CXX_COMPILER={config.cxx_compiler}",
+    ),
+    ("%mlir_include", config.mlir_include_dir),
     ("%models", os.path.join(config.splitk_source_dir, "examples", "models")),
 ]

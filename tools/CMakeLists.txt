@@ -1,3 +1,5 @@
 add_subdirectory(splitk-opt)
 add_subdirectory(splitk-compile)
 add_subdirectory(splitk-run)
+add_subdirectory(splitk-lsp-server)
+add_subdirectory(splitk-plugin)

@@ -47,7 +47,9 @@ struct ProductModel
         return failure();
       operand = *buffer;
     }
-    mlir::clone(rewriter, op, TypeRange(), operands);
+    Operation *buffered = cloneWithoutRegions(rewriter, op, {}, operands);
+    for (auto [to, from] : llvm::zip(buffered->getRegions(), op->getRegions()))
+      to.takeBody(from);
     replaceOpWithBufferizedValues(rewriter, op, operands.back());
     return success();
   }

@@ -16,6 +16,7 @@ add_splitk_library(SplitKPipelines
   SplitKToNVGPU
   MLIRMemRefTransforms
   MLIRNVVMToLLVM
+  SplitKTransformOps
   MLIRAffineToStandard
   MLIRArithValueBoundsOpInterfaceImpl
   MLIRControlFlowTransforms

@@ -15,6 +15,7 @@
 #include "splitk/Pipelines/Pipelines.h"
 #include "splitk/Planning/Passes.h"
 #include "splitk/Preparation/Passes.h"
+#include "splitk/TransformOps/TransformOps.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -44,6 +45,8 @@ void splitk::registerDialects(DialectRegistry &registry) {
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   registerBufferizableOpInterfaceExternalModels(registry);
   registerInlinerExtension(registry);
+  registerTilingInterfaceExternalModels(registry);
+  registerTransformDialectExtension(registry);
   registerUpstreamModels(registry);
   registerImageTranslations(registry);
 }

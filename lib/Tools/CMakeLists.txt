@@ -4,4 +4,5 @@ add_splitk_library(SplitKCompileMain CompileMain.cpp LINK_LIBS SplitKCommandLine
 add_splitk_library(SplitKRunMain RunCase.cpp RunMain.cpp
   LINK_LIBS SplitKCommandLine SplitKEmulator SplitKHarness)
 add_splitk_library(SplitKOptMain OptMain.cpp
-  LINK_LIBS SplitKPipelines MLIROptLib MLIRTransforms)
+  LINK_LIBS SplitKPipelines MLIRLinalgTransformOps MLIROptLib
+    MLIRTransformDialectTransforms MLIRTransforms)

@@ -5,6 +5,8 @@
 #include "splitk/Pipelines/Pipelines.h"
 #include "splitk/Tools/Tools.h"
 
+#include "mlir/Dialect/Linalg/TransformOps/DialectExtension.h"
+#include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
 
@@ -12,7 +14,9 @@ int mlir::splitk::optMain(int argc, char **argv) {
   exitOnFatalErrors();
   DialectRegistry registry;
   registerDialects(registry);
+  linalg::registerTransformDialectExtension(registry);
   registerPasses();
+  transform::registerInterpreterPass();
   registerCanonicalizerPass();
   registerCSEPass();
   return asMainReturnCode(

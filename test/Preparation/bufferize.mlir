@@ -39,6 +39,16 @@ func.func @shares_with_an_input_but_not_with_a_factor(%a: tensor<8x8xf32>) -> te
   return %2 : tensor<8x8xf32>
 }
 
+// CHECK-LABEL: func @takes_a_reduce_without_a_combiner
+//       CHECK:   splitk.reduce ins(%{{.+}} : memref<2x8x8xf32>)
+func.func @takes_a_reduce_without_a_combiner(%p: tensor<2x8x8xf32>, %c: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  %d = splitk.reduce ins(%p : tensor<2x8x8xf32>) outs(%c : tensor<8x8xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  } -> tensor<8x8xf32>
+  return %d : tensor<8x8xf32>
+}
+
 // CHECK-LABEL: func @gives_each_result_its_own_buffer
 //  CHECK-SAME:   (%[[ARG:.+]]: memref<4xf32>
 //       CHECK:   linalg.fill {{.+}} outs(%[[FILLED:.+]] :

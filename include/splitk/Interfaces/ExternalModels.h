@@ -12,6 +12,9 @@ namespace mlir::splitk {
 /// Lets One-Shot Bufferize handle `gemm`, `partial_gemm` and `reduce`.
 void registerBufferizableOpInterfaceExternalModels(DialectRegistry &registry);
 
+/// Lets those ops be tiled, and fused as producers, along the batch, M and N.
+void registerTilingInterfaceExternalModels(DialectRegistry &registry);
+
 /// Lets the inliner inline functions that hold splitk ops.
 void registerInlinerExtension(DialectRegistry &registry);
 

@@ -12,5 +12,6 @@ add_splitk_library(SplitKFromLinalg
 
   LINK_LIBS
   SplitKDialect
+  SplitKPlanning
   SplitKPreparation
   MLIRLinalgDialect)

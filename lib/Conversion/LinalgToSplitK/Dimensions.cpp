@@ -37,10 +37,11 @@ std::optional<Dimensions> Dimensions::get(const LoopSpace &space, const View &a,
   if (fits())
     return dims;
   // A dynamic loop needs no modulus if it is the most significant.
-  for (Axis &loops : dims.loops)
-    llvm::stable_sort(loops, [&](Loop x, Loop y) {
-      return space.getSize(x) == kDynamic && space.getSize(y) != kDynamic;
-    });
+  for (Axis &loops : dims.loops) {
+    auto *dynamic = llvm::find_if(
+        loops, [&](Loop loop) { return space.getSize(loop) == kDynamic; });
+    std::rotate(loops.begin(), dynamic, loops.end());
+  }
   return fits() ? std::optional(dims) : std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include "Conversion.h"
 
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
+#include "splitk/Planning/Planner.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 
@@ -27,6 +28,18 @@ struct ConvertLinalgToSplitK
   using Base::Base;
 
   void runOnOperation() override {
+    const Chip *chip = lookupChip(profitableOn);
+    if (!chip && !profitableOn.empty()) {
+      emitError(getOperation()->getLoc()) << describeUnknownChip(profitableOn);
+      return signalPassFailure();
+    }
+    auto accept = [&](GemmOp gemm) -> llvm::Error {
+      if (chip && !isWorthSplitting(gemm, *chip))
+        return refuse("splitting K is not expected to speed it up on ",
+                      chip->name);
+      return llvm::Error::success();
+    };
+
     SmallVector<linalg::LinalgOp> products;
     getOperation()->walk([&](linalg::LinalgOp op) {
       if (looksLikeProduct(op))
@@ -38,7 +51,7 @@ struct ConvertLinalgToSplitK
     // loads of the second, and does not widen the stores of the first.
     for (linalg::LinalgOp op : llvm::reverse(products)) {
       llvm::Expected<GemmOp> gemm =
-          convertContraction(rewriter, op, neighbourhood);
+          convertContraction(rewriter, op, neighbourhood, accept);
       if (!gemm)
         emitRemark(op.getLoc())
             << "not converted to splitk.gemm: " << toString(gemm.takeError());

@@ -21,6 +21,10 @@ def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
     Sums are reassociated and held in at least f32. Every other rounding stays.
     A product that cannot be converted is left as it is, with a remark.
   }];
+  let options = [
+    Option<"profitableOn", "profitable-on", "std::string", "",
+           "Take only the products that splitting K should speed up on this chip">,
+  ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
     "::mlir::splitk::SplitKDialect",

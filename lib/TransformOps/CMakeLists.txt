@@ -1,0 +1,7 @@
+add_splitk_library(SplitKTransformOps
+  TransformOps.cpp
+
+  LINK_LIBS
+  SplitKFromLinalg
+  SplitKPlanning
+  MLIRTransformDialect)
