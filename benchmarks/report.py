@@ -9,7 +9,9 @@ from statistics import geometric_mean
 
 from .formats import BITS, Shape
 
-COLUMNS = "gpu set name m n k format peer back_to_back_us mixed_us config error".split()
+COLUMNS = (
+    "gpu set name m n k format peer back_to_back_us mixed_us predicted_us config error"
+).split()
 RIVALS = ("cublaslt", "cublaslt-best", "cutlass", "triton", "decompose-k")
 SMALL_BYTES = 10e6
 

@@ -116,6 +116,12 @@ def _compile(
     return dict(zip(ours, modules, strict=True))
 
 
+def _describe_plan(explanation: str) -> dict[str, str]:
+    patterns = {"config": r"  plan: +(.*)", "predicted_us": r"  predicted: +(\S+)"}
+    matches = {name: re.search(text, explanation) for name, text in patterns.items()}
+    return {name: match[1] for name, match in matches.items() if match}
+
+
 def _run(
     worker: Worker,
     job: Job,
@@ -125,18 +131,14 @@ def _run(
 ) -> dict[str, str]:
     if isinstance(module, Failure):
         return {"error": module.reason}
-    plan = re.search(r"#splitk\.plan<(.*?)>", module.explanation) if module else None
-    pinned = plan[1] if plan else ""
+    row = _describe_plan(module.explanation) if module else {}
     serialized = module.serialized if module else b""
     result = worker.call(timeout, _measure, chip, job, serialized)
     if isinstance(result, Failure):
-        return {"config": pinned, "error": result.reason}
+        return {**row, "error": result.reason}
     back_to_back, mixed, config = result
-    return {
-        "back_to_back_us": f"{back_to_back:.3f}",
-        "mixed_us": f"{mixed:.3f}",
-        "config": config or pinned,
-    }
+    times = {"back_to_back_us": f"{back_to_back:.3f}", "mixed_us": f"{mixed:.3f}"}
+    return {"config": config, **row, **times}
 
 
 def _build_only(arguments: argparse.Namespace) -> int:

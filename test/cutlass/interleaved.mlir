@@ -2,17 +2,19 @@
 // or shuffled. Sums over single slices leave the output's range, so clamping
 // more than once would show.
 
-// DEFINE: %{plain} = %emulate %s --function plain_i8 --inputs random
+// RUN: split-file %s %t
+// DEFINE: %{plain} = %emulate %t/plain.mlir --inputs random
 // RUN: %{plain} --partitions 1
 // RUN: %{plain} --partitions 3 --combine parallel
 // RUN: %{plain} --partitions 5 --combine last_arriver --chip sm_75
 // RUN: %{plain} --partitions 4 --combine cluster --chip sm_90a
 // RUN: %{plain} --partitions 2 --plan 'main_loop = mma, block = 32x32x128, warp = 32x32x32'
-// RUN: %emulate %s --function shuffled_i4 --inputs random --partitions 3 --combine parallel
-// RUN: %emulate %s --function shuffled_i4 --inputs random --partitions 2 --combine last_arriver
+// RUN: %emulate %t/shuffled.mlir --inputs random --partitions 3 --combine parallel
+// RUN: %emulate %t/shuffled.mlir --inputs random --partitions 2 --combine last_arriver
 
 // RUN: %emulate %root/examples/int8_layers.mlir --inputs random
 
+//--- plain.mlir
 func.func @plain_i8(%a: memref<33x21x32xi8>, %b: memref<33x96x32xi8>,
                     %d: memref<3x21x32xi8>) {
   splitk.gemm {indexing_maps = [affine_map<(m, n, k) -> (k floordiv 32, m, k mod 32)>,
@@ -30,6 +32,7 @@ func.func @plain_i8(%a: memref<33x21x32xi8>, %b: memref<33x96x32xi8>,
   return
 }
 
+//--- shuffled.mlir
 func.func @shuffled_i4(%a: memref<17x21x64xi4>, %b: memref<17x128x64xi4>,
                        %d: memref<2x21x64xi4>) {
   splitk.gemm {indexing_maps = [affine_map<(m, n, k) -> (k floordiv 64, m, k mod 64)>,

@@ -1,6 +1,7 @@
 """usage: assemble.py CHIP GLOB...
 
 Assembles the default plan of each benchmark problem whose "SET/NAME" matches.
+On sm_75, which has no bf16, f16 takes its place.
 """
 
 import re
@@ -25,7 +26,10 @@ assert problems, "no problem has such a name"
 faults = []
 for problem in problems:
     compiler = ["splitk-compile", "-", "--chip", chip]
-    ptx = subprocess.check_output(compiler, input=problem.source, text=True)
+    source = (
+        problem.source.replace("bf16", "f16") if chip == "sm_75" else problem.source
+    )
+    ptx = subprocess.check_output(compiler, input=source, text=True)
     assembler = ["ptxas", "--verbose", f"--gpu-name={chip}", "-o", "/dev/null", "-"]
     report = subprocess.run(assembler, input=ptx, text=True, capture_output=True)
     assert report.returncode == 0 and "stack frame" in report.stderr, report.stderr
