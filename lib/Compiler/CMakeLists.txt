@@ -1,5 +1,7 @@
 add_splitk_library(SplitKCompiler
   ArgumentUses.cpp
+  CFunction.cpp
+  CHeader.cpp
   Compiler.cpp
   Elements.cpp
   HostArithmetic.cpp

@@ -81,11 +81,19 @@ LogicalResult HostReader::readArgument(BlockArgument argument) {
            << "a buffer's offset must not be negative, but is " << offset;
   info.offset = ShapedType::isStatic(offset) ? offset : 0;
 
+  // Callers pass the first element's address. A dynamic offset is how far that
+  // is from an aligned one, so that a guard on the offset sees a misalignment.
+  Expr address = exprs.create(Opcode::Address, index);
   Expr skipped =
       exprs.create(Opcode::Div, exprs.mul(info.offset, info.type->bits), 8);
-  Expr base =
-      exprs.create(Opcode::Sub, exprs.create(Opcode::Address, index), skipped);
-  views[argument] = {base, info.offset, info.sizes, info.strides, {}};
+  Expr elements = info.offset;
+  if (ShapedType::isDynamic(offset)) {
+    skipped = exprs.create(Opcode::And, address, rt::bufferAlignment - 1);
+    elements =
+        exprs.create(Opcode::Div, exprs.mul(skipped, 8), info.type->bits);
+  }
+  Expr base = exprs.create(Opcode::Sub, address, skipped);
+  views[argument] = {base, elements, info.sizes, info.strides, {}};
   return success();
 }
 

@@ -7,9 +7,11 @@ add_splitk_library(SplitKHarness
   Numerics.cpp
   Oracle.cpp
   Rig.cpp
+  Tuner.cpp
   Workload.cpp
 
   LINK_LIBS
   SplitKCompiler
   SplitKHostBuffer
+  SplitKPlanning
   MLIRExecutionEngine)

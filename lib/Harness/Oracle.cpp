@@ -2,7 +2,10 @@
 
 #include "splitk/Harness/Oracle.h"
 
+#include "splitk/IR/GemmOps.h"
 #include "splitk/Pipelines/Oracle.h"
+#include "splitk/Pipelines/Pipelines.h"
+#include "splitk/Planning/Passes.h"
 #include "splitk/Runtime/Errors.h"
 
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
@@ -74,7 +77,8 @@ static Expected<std::unique_ptr<ExecutionEngine>> jit(ModuleOp module) {
   return engine;
 }
 
-std::unique_ptr<Oracle> Oracle::create(ModuleOp source) {
+std::unique_ptr<Oracle> Oracle::create(ModuleOp source,
+                                       const CompileOptions &options) {
   std::unique_ptr<Oracle> oracle(new Oracle);
   // A function may have the name of one in the C library, or of none.
   OwningOpRef<ModuleOp> renamed = source.clone();
@@ -89,7 +93,19 @@ std::unique_ptr<Oracle> Oracle::create(ModuleOp source) {
       return nullptr;
     oracle->symbols[name] = function.getName();
   }
-  OwningOpRef<ModuleOp> lowered = runPasses(*renamed, buildOraclePipeline);
+  bool hasSlices =
+      source.walk([](PartialGemmOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
+  OwningOpRef<ModuleOp> lowered = runPasses(*renamed, [&](OpPassManager &pm) {
+    if (hasSlices) {
+      buildFrontEndPipeline(pm);
+      pm.addPass(createSplitKPlan({.chip = options.chip,
+                                   .pins = options.pins,
+                                   .batchInvariant = options.batchInvariant,
+                                   .tuningFile = options.tuningFile}));
+    }
+    buildOraclePipeline(pm);
+  });
   if (!lowered)
     return nullptr;
   if (Error error = jit(*lowered).moveInto(oracle->engine)) {

@@ -99,6 +99,11 @@ Error WorkloadBuilder::chooseLayout(unsigned index) {
   BufferLayout &layout = layouts.emplace_back();
   layout.type = argument.type;
   layout.offset = argument.offset;
+  auto type = dyn_cast<MemRefType>(function.getArgument(index).getType());
+  if (type && ShapedType::isDynamic(type.getStridesAndOffset().second))
+    // An address cannot point into the middle of a byte.
+    layout.offset =
+        llvm::alignToPowerOf2(options.offset, argument.type->bits < 8 ? 2 : 1);
   for (rt::Expr size : argument.sizes)
     layout.sizes.push_back(size.isLiteral() ? size.getLiteral()
                                             : options.dynamicSize);

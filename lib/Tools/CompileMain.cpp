@@ -43,6 +43,10 @@ static std::string render(const rt::CompiledModule &module,
                           const Flags &flags) {
   if (flags.emit == Output::Manifest)
     return module.manifest.toJson();
+  if (flags.emit == Output::C)
+    return emitCHeader(module, flags.output == "-"
+                                   ? "splitk"
+                                   : llvm::sys::path::stem(flags.output));
   return module.image;
 }
 

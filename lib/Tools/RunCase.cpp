@@ -58,7 +58,7 @@ LogicalResult RunCase::prepare() {
     if (!settings.check)
       continue;
     if (!oracle)
-      oracle = Oracle::create(module);
+      oracle = Oracle::create(module, settings.compile);
     if (!oracle ||
         failed(report(
             function.op,

@@ -2,6 +2,7 @@
 
 #include "CommandLine.h"
 #include "RunCase.h"
+#include "TunePrinter.h"
 
 #include "splitk/Emulator/Emulator.h"
 #include "splitk/Harness/Lookahead.h"
@@ -11,7 +12,6 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/InitLLVM.h"
-#include "llvm/Support/Threading.h"
 
 #include <cmath>
 
@@ -72,8 +72,18 @@ struct Flags : CompileFlags {
       "dynamic-size", "The value of each dynamic size", defaults.dynamicSize);
   cl::opt<int64_t> padding = flag(
       "padding", "Elements to add to each dynamic stride", defaults.padding);
+  cl::opt<unsigned> offset =
+      flag<unsigned>("offset", "The value of each dynamic offset");
   cl::opt<unsigned> memoryLimit = flag<unsigned>(
       "memory-limit", "Refuse buffers of more MiB", defaults.memoryLimit >> 20);
+  cl::opt<bool> tune =
+      flag<bool>("tune", "Measure plans, and keep the winners in the tuning "
+                         "file (default: splitk.tuning)");
+  cl::opt<unsigned> tuneCandidates =
+      flag<unsigned>("tune-candidates", "Plans to measure for each product",
+                     TuneOptions().candidates);
+  cl::opt<std::string> tuneLog = flag<std::string>(
+      "tune-log", "A CSV file to which each measurement is appended");
   cl::list<std::string> shapes =
       perArgument("shape", "Sizes of an argument", "ARG=AxB");
   cl::list<std::string> strides =
@@ -84,6 +94,11 @@ struct Flags : CompileFlags {
 
 /// A part of the input.
 struct Case {
+  /// Blank lines keep the diagnostics' line numbers true.
+  std::string getSource() const {
+    return std::string(linesBefore, '\n') + text.str();
+  }
+
   StringRef text;
   size_t linesBefore;
 };
@@ -118,12 +133,16 @@ static Expected<RunSettings> getSettings(const Flags &flags) {
   for (const cl::opt<double> *flag : {&flags.range, &flags.tolerance})
     if (*flag < 0 || !std::isfinite(*flag))
       return makeError("--{0} must be finite and not negative", flag->ArgStr);
-  if (flags.repeat == 0)
-    return makeError("--repeat must be at least 1");
+  for (const cl::opt<unsigned> *flag : {&flags.repeat, &flags.tuneCandidates})
+    if (*flag == 0)
+      return makeError("--{0} must be at least 1", flag->ArgStr);
   if (flags.dynamicSize < 0 || flags.padding < 0)
     return makeError("--dynamic-size and --padding must not be negative");
   if (flags.jobs > 256)
     return makeError("--jobs must be at most 256");
+
+  if (flags.tune && flags.device == DeviceKind::Emulator)
+    return makeError("--tune needs a GPU: the emulator cannot be timed");
 
   RunSettings settings;
   settings.function = flags.function;
@@ -140,6 +159,7 @@ static Expected<RunSettings> getSettings(const Flags &flags) {
   workload.range = flags.range;
   workload.dynamicSize = flags.dynamicSize;
   workload.padding = flags.padding;
+  workload.offset = flags.offset;
   workload.memoryLimit = uint64_t{flags.memoryLimit} << 20;
   if (Error error = parsePerArgument(flags.shapes, workload.shapes))
     return error;
@@ -160,7 +180,7 @@ static Expected<std::unique_ptr<rt::Device>> openDevice(const Flags &flags,
     if (gpu) {
       settings.gpu = gpu->get();
       device = std::move(*gpu);
-    } else if (flags.device == DeviceKind::Gpu) {
+    } else if (flags.device == DeviceKind::Gpu || flags.tune) {
       return gpu.takeError();
     } else {
       whyNoGpu = llvm::toString(gpu.takeError());
@@ -210,6 +230,60 @@ static SmallVector<Case> getCases(const llvm::MemoryBuffer &input, bool split) {
   return cases;
 }
 
+/// After a fault, a GPU fails everything until the process ends.
+static bool hasFaulted(const RunSettings &settings) {
+  return settings.gpu && llvm::errorToBool(settings.gpu->synchronize(nullptr));
+}
+
+static unsigned getJobs(const Flags &flags) {
+  return flags.jobs ? flags.jobs : rt::getDefaultJobs();
+}
+
+static int tuneCases(ArrayRef<Case> cases, StringRef name, const Flags &flags,
+                     const RunSettings &settings) {
+  TunePrinter printer;
+  if (!flags.tuneLog.empty())
+    if (Error error = printer.openLog(flags.tuneLog))
+      return reportError("cannot write " + llvm::toString(std::move(error)));
+  TuneOptions options{settings.compile, settings.workload, flags.tuneCandidates,
+                      getJobs(flags)};
+  auto print = [&](const TuneReport &report) {
+    printer.print(report);
+    return true;
+  };
+  int status = 0;
+  for (const Case &part : cases) {
+    Source source(part.getSource(), name);
+    if (!source.getModule() ||
+        failed(tune(source.getModule(), *settings.gpu, options, print)))
+      status = 1;
+    llvm::errs() << source.takeDiagnostics();
+    if (hasFaulted(settings))
+      return 1;
+  }
+  if (status == 0)
+    llvm::outs() << "the winners are in " << options.compile.tuningFile << "\n";
+  return status;
+}
+
+static int runCases(ArrayRef<Case> cases, StringRef name, const Flags &flags,
+                    const RunSettings &settings) {
+  size_t passed = 0;
+  rt::lookAhead(
+      cases.size(), getJobs(flags),
+      [&](size_t index) {
+        return std::make_unique<RunCase>(cases[index].getSource(), name,
+                                         settings);
+      },
+      [&](size_t, std::unique_ptr<RunCase> prepared) {
+        passed += succeeded(prepared->run());
+        return !hasFaulted(settings);
+      });
+  if (flags.split)
+    llvm::outs() << passed << " of " << cases.size() << " cases passed\n";
+  return passed == cases.size() ? 0 : 1;
+}
+
 int mlir::splitk::runMain(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   Flags flags;
@@ -227,27 +301,13 @@ int mlir::splitk::runMain(int argc, char **argv) {
 
   StringRef name = input->getBufferIdentifier();
   SmallVector<Case> cases = getCases(*input, flags.split);
-  unsigned jobs = flags.jobs
-                      ? flags.jobs
-                      : llvm::hardware_concurrency().compute_thread_count() - 1;
-  size_t passed = 0;
-  rt::lookAhead(
-      cases.size(), jobs,
-      [&](size_t index) {
-        // Blank lines keep the diagnostics' line numbers true.
-        std::string text(cases[index].linesBefore, '\n');
-        return std::make_unique<RunCase>(text += cases[index].text, name,
-                                         *settings);
-      },
-      [&](size_t, std::unique_ptr<RunCase> prepared) {
-        passed += succeeded(prepared->run());
-        // After a fault, a GPU fails everything until the process ends.
-        Error fault = settings->gpu ? settings->gpu->synchronize(nullptr)
-                                    : Error::success();
-        return !llvm::errorToBool(std::move(fault));
-      });
-  if (flags.split)
-    llvm::outs() << passed << " of " << cases.size() << " cases passed\n";
-  llvm::outs().flush();
-  return passed == cases.size() ? 0 : 1;
+  if (flags.tune) {
+    if (settings->compile.tuningFile.empty())
+      settings->compile.tuningFile = "splitk.tuning";
+    int status = tuneCases(cases, name, flags, *settings);
+    if (status ||
+        !(flags.check || flags.benchmark || flags.print || flags.explain))
+      return status;
+  }
+  return runCases(cases, name, flags, *settings);
 }

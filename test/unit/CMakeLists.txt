@@ -1,2 +1,7 @@
 add_subdirectory(Emulator)
 add_subdirectory(Conversion)
+add_subdirectory(CAPI)
+add_subdirectory(Harness)
+add_subdirectory(Runtime)
+add_subdirectory(Fuzz)
+add_subdirectory(MockDriver)

@@ -3,11 +3,18 @@
 #ifndef SPLITK_HARNESS_LOOKAHEAD_H
 #define SPLITK_HARNESS_LOOKAHEAD_H
 
+#include "llvm/Support/Threading.h"
+
 #include <cstddef>
 #include <deque>
 #include <future>
 
 namespace splitk {
+
+/// Leaves a core to the thread that drives the device.
+inline unsigned getDefaultJobs() {
+  return llvm::hardware_concurrency().compute_thread_count() - 1;
+}
 
 /// Calls `consume(i, prepare(i))` on this thread for each i below `count` in
 /// turn, until it returns false. Up to `jobs` threads run `prepare` ahead.

@@ -14,7 +14,9 @@ namespace mlir::splitk {
 class Oracle {
 public:
   /// Compiles the public functions of `source`, or reports why it cannot.
-  static std::unique_ptr<Oracle> create(ModuleOp source);
+  /// `options` matter only to where a `splitk.partial_gemm` cuts K.
+  static std::unique_ptr<Oracle> create(ModuleOp source,
+                                        const CompileOptions &options);
   ~Oracle();
 
   /// Returns the function's results, and then each argument that it writes.

@@ -29,6 +29,8 @@ struct WorkloadOptions {
   int64_t dynamicSize = 48;
   /// Elements added to each stride that the signature leaves open.
   int64_t padding = 16;
+  /// The value of each offset that it leaves open.
+  int64_t offset = 0;
   /// By argument. These override `splitk.shape`, `splitk.strides` and
   /// `splitk.input` attributes.
   std::map<unsigned, SmallVector<int64_t>> shapes, strides;

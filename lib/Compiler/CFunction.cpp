@@ -1,0 +1,342 @@
+//===- CFunction.cpp - One function's part of the C header ----------------===//
+
+#include "CWriter.h"
+
+#include "llvm/Support/Format.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+using rt::Expr;
+using rt::Opcode;
+
+std::string mlir::splitk::quote(StringRef text) {
+  std::string literal = "\"";
+  llvm::raw_string_ostream os(literal);
+  for (unsigned char c : text) {
+    // Two question marks start a trigraph, and a star may end a comment.
+    if (llvm::isPrint(c) && !StringRef("\"\\?*").contains(c))
+      os << c;
+    else
+      os << llvm::format("\\%03o", c);
+  }
+  return literal + "\"";
+}
+
+static std::string spell(Expr expr) {
+  if (!expr.isLiteral())
+    return llvm::formatv("v[{0}]", expr.getStep());
+  return expr == INT64_MIN ? "INT64_MIN" : std::to_string(expr.getLiteral());
+}
+
+/// Returns `values` between commas, each converted to `cast`.
+template <typename Range>
+static std::string spellAll(const Range &values, StringRef cast = "") {
+  return llvm::join(
+      llvm::map_range(values,
+                      [&](Expr value) { return cast.str() + spell(value); }),
+      ", ");
+}
+
+/// A float that C lacks is passed as its bits.
+static std::string getCType(const rt::ScalarType &type) {
+  if (type.isFloat() && type.bits >= 32)
+    return type.bits == 32 ? "float" : "double";
+  return llvm::formatv("{0}int{1}_t",
+                       type.kind == rt::ScalarType::Kind::Signed ? "" : "u",
+                       std::max(type.bits, 8U));
+}
+
+static std::string isLaunched(const rt::LaunchInfo &launch) {
+  SmallVector<std::string> terms;
+  for (Expr term :
+       {launch.guard, launch.grid[0], launch.grid[1], launch.grid[2]})
+    if (!term.isLiteral() || term == 0)
+      terms.push_back(spell(term));
+  return terms.empty() ? "1" : llvm::join(terms, " && ");
+}
+
+namespace {
+class FunctionWriter {
+public:
+  FunctionWriter(CWriter &out, const rt::FunctionInfo &function, StringRef name,
+                 const KernelTable &kernels)
+      : out(out), function(function), name(name), kernels(kernels) {}
+
+  void write() {
+    writeArguments();
+    writeEvaluate();
+    writeQueries();
+    writeLaunch();
+  }
+
+private:
+  void writeArguments();
+  void writeEvaluate();
+  void writeChecks();
+  void writeQueries();
+  void writeLaunch();
+  void writeTensorMap(const rt::TensorMapInfo &map, size_t index);
+  std::string getValue(const rt::Step &step) const;
+  std::string describe(const rt::ScalarType &type, ArrayRef<Expr> sizes) const;
+  std::string hasElements(ArrayRef<Expr> sizes) const;
+
+  void refuseIf(const Twine &condition, const Twine &why) {
+    out.line("  if ({0})\n    return $_report({1}, 0, bytes);", condition.str(),
+             quote(why.str()));
+  }
+  void refuseOverflow(Expr expr, StringRef when = "1") {
+    if (!expr.isLiteral() &&
+        !rt::isInput(function.steps[expr.getStep()].opcode))
+      refuseIf((when == "1" ? "" : when.str() + " && ") + spell(expr) +
+                   " == INT64_MIN",
+               overflow);
+  }
+
+  static constexpr llvm::StringLiteral overflow =
+      "a size, a stride or an address overflows";
+  CWriter &out;
+  const rt::FunctionInfo &function;
+  StringRef name;
+  const KernelTable &kernels;
+};
+} // namespace
+
+std::string FunctionWriter::describe(const rt::ScalarType &type,
+                                     ArrayRef<Expr> sizes) const {
+  std::string text;
+  for (Expr size : sizes)
+    text += (size.isLiteral() ? spell(size) : "?") + "x";
+  return text + type.name.str();
+}
+
+std::string FunctionWriter::hasElements(ArrayRef<Expr> sizes) const {
+  std::string condition;
+  for (Expr size : sizes)
+    if (!size.isLiteral() || size == 0)
+      condition += " && " + spell(size);
+  return condition;
+}
+
+void FunctionWriter::writeArguments() {
+  out.line("\n/* For {0}. Strides count elements. */", quote(function.name));
+  out.line("typedef struct $_{0}_arguments {{", name);
+  for (auto [index, info] : llvm::enumerate(function.arguments)) {
+    if (!info.isBuffer) {
+      out.line("  {0} arg{1}; /* {2} */", getCType(*info.type), index,
+               info.type->name);
+      continue;
+    }
+    out.line("  {0}void *arg{1}; /* {2} */", info.written ? "" : "const ",
+             index, describe(*info.type, info.sizes));
+    for (auto [dim, size] : llvm::enumerate(info.sizes))
+      if (!size.isLiteral())
+        out.line("  int64_t arg{0}_size{1};", index, dim);
+    for (auto [dim, stride] : llvm::enumerate(info.strides))
+      if (function.is(stride, Opcode::Stride))
+        out.line("  int64_t arg{0}_stride{1};", index, dim);
+  }
+  for (auto [index, info] : llvm::enumerate(function.results))
+    out.line("  void *result{0}; /* {1} */", index,
+             describe(*info.type, info.sizes));
+  if (function.arguments.empty() && function.results.empty())
+    out.line("  char unused;");
+  out.line("} $_{0}_arguments;", name);
+}
+
+std::string FunctionWriter::getValue(const rt::Step &step) const {
+  auto [a, b, c] = step.operands;
+  switch (step.opcode) {
+  case Opcode::Address:
+    return out.format("(int64_t)(uintptr_t)a->arg{0}", spell(a));
+  case Opcode::Size:
+  case Opcode::Stride:
+    return out.format("a->arg{0}_{1}{2}", spell(a), getName(step.opcode),
+                      spell(b));
+  case Opcode::Scalar: {
+    const rt::ScalarType &type = *function.arguments[a.getLiteral()].type;
+    if (type.kind == rt::ScalarType::Kind::Bool)
+      return out.format("a->arg{0} != 0", spell(a));
+    return out.format("$_bits(&a->arg{0}, sizeof a->arg{0}, {1})", spell(a),
+                      type.bits);
+  }
+  case Opcode::Result:
+    return out.format("(int64_t)(uintptr_t)a->result{0}", spell(a));
+  case Opcode::Constant:
+    return out.format("module ? (int64_t)module->constants[{0}] : 0", spell(a));
+  case Opcode::Tickets:
+  case Opcode::Scratch:
+    return getName(step.opcode).str();
+  default:
+    return out.format("$_compute($_op_{0}, {1})", getName(step.opcode),
+                      spellAll(step.operands));
+  }
+}
+
+/// Mirrors `Evaluation`.
+void FunctionWriter::writeChecks() {
+  for (auto [index, info] : llvm::enumerate(function.arguments)) {
+    for (Expr size : info.sizes)
+      if (!size.isLiteral())
+        refuseIf(spell(size) + " < 0",
+                 "argument " + Twine(index) + " has a negative size");
+    if (info.isBuffer && info.type->bits > 8)
+      refuseIf(
+          out.format("(uintptr_t)a->arg{0} % {1}", index, info.type->bits / 8),
+          "argument " + Twine(index) + " is not aligned to its elements");
+  }
+  for (const rt::Requirement &requirement : function.requirements) {
+    refuseOverflow(requirement.condition);
+    refuseIf("!" + spell(requirement.condition), requirement.message);
+  }
+  for (const rt::LaunchInfo &launch : function.launches) {
+    refuseOverflow(launch.guard);
+    std::string when = isLaunched(launch);
+    for (auto [blocks, most] : llvm::zip_equal(launch.grid, rt::maxGrid))
+      if (!blocks.isLiteral() || blocks < Expr(0) || blocks > Expr(most))
+        refuseIf(
+            out.format("{0} && (uint64_t){1} > {2}", when, spell(blocks), most),
+            "a kernel needs more blocks than a grid can have");
+    for (const auto &parameter : launch.parameters) {
+      const auto *map = std::get_if<rt::TensorMapInfo>(&parameter);
+      refuseOverflow(map ? map->base : std::get<Expr>(parameter), when);
+    }
+  }
+}
+
+void FunctionWriter::writeEvaluate() {
+  out.line(R"c(
+/* Private: computes what the launches need, and checks it. */
+static inline $_status $_{0}_evaluate(
+    const $_module *module, const $_{0}_arguments *a, int64_t tickets,
+    int64_t scratch, int64_t *v) {{
+  const uint64_t bytes = 0;
+  (void)module, (void)a, (void)tickets, (void)scratch, (void)v;)c",
+           name);
+  for (auto [index, step] : llvm::enumerate(function.steps))
+    out.line("  v[{0}] = {1};", index, getValue(step));
+  writeChecks();
+  out.line("  const int64_t total = $_compute($_op_add, {0}, {1}, 0);",
+           spell(function.ticketBytes), spell(function.scratchBytes));
+  refuseIf("total < 0", overflow);
+  out.line("  return $_report(NULL, 0, (uint64_t)total);\n}");
+}
+
+void FunctionWriter::writeQueries() {
+  size_t values = function.steps.size() + 1;
+  out.line(R"c(
+/* Also stores the sizes of each result in turn, unless `sizes` is null. */
+static inline $_status $_{0}_workspace_size(
+    const $_{0}_arguments *a, int64_t *sizes) {{
+  int64_t v[{1}];
+  const $_status status = $_{0}_evaluate(NULL, a, 0, 0, v);
+  if (status.error || !sizes)
+    return status;)c",
+           name, values);
+  for (const rt::ResultInfo &result : function.results)
+    for (Expr size : result.sizes)
+      out.line("  *sizes++ = {0};", spell(size));
+  out.line(R"c(  return status;
+}
+
+/* Private: checks the arguments and the workspace. */
+static inline $_status $_{0}_check(
+    const $_{0}_arguments *a, void *workspace, uint64_t size, int64_t *v) {{
+  const $_status status = $_{0}_evaluate(NULL, a, 0, 0, v);
+  const uint64_t bytes = status.workspace_bytes;
+  if (status.error)
+    return status;)c",
+           name);
+  refuseIf("bytes && (!workspace || size < bytes)",
+           "the workspace is null or too small; see workspace_bytes");
+  refuseIf("bytes && (uintptr_t)workspace % 16",
+           "the workspace must be aligned to 16 bytes");
+  out.line(R"c(  return status;
+}
+
+static inline $_status $_{0}_initialize(
+    const $_module *module, const $_{0}_arguments *a, void *workspace,
+    uint64_t size, void *stream) {{
+  int64_t v[{1}];
+  $_status status = $_{0}_check(a, workspace, size, v);
+  if (!status.error && {2} != 0)
+    status.driver_result =
+        module->driver.fill((uintptr_t)workspace, 0, (size_t){2}, stream);
+  if (status.driver_result)
+    status.error = "cannot clear the workspace";
+  return status;
+})c",
+           name, values, spell(function.ticketBytes));
+}
+
+/// The constants are those of `CudaDevice::encode`.
+void FunctionWriter::writeTensorMap(const rt::TensorMapInfo &map,
+                                    size_t index) {
+  out.line(R"c(    $_tensor_map map{0};
+    const uint64_t sizes{0}[] = {{{1}}, strides{0}[] = {{{2}};
+    const uint32_t box{0}[] = {{{3}}, steps{0}[] = {{1, 1, 1, 1, 1};
+    if (!result)
+      result = module->driver.encode(&map{0}, {4}, {5}, (uint64_t){6}, sizes{0},
+                                     strides{0}, box{0}, steps{0}, 0, {7}, 3, 0);)c",
+           index, spellAll(map.sizes, "(uint64_t)"),
+           spellAll(map.strideBytes, "(uint64_t)"), spellAll(map.box),
+           map.elementBytes == 8 ? 4 : llvm::Log2_32(map.elementBytes),
+           map.sizes.size(), spell(map.base),
+           map.swizzleBytes ? llvm::Log2_32(map.swizzleBytes) - 4 : 0);
+}
+
+void FunctionWriter::writeLaunch() {
+  out.line(R"c(
+static inline $_status $_{0}_launch(
+    const $_module *module, const $_{0}_arguments *a, void *workspace,
+    uint64_t size, void *stream) {{
+  int64_t v[{1}];
+  int result = 0;
+  const int64_t tickets = (int64_t)(uintptr_t)workspace;
+  $_status status = $_{0}_check(a, workspace, size, v);
+  if (!status.error)
+    status = $_{0}_evaluate(module, a, tickets, tickets + {2}, v);
+  if (status.error)
+    return status;
+  const uint64_t bytes = status.workspace_bytes;
+  (void)stream;)c",
+           name, function.steps.size() + 1, spell(function.ticketBytes));
+  for (auto [index, info] : llvm::enumerate(function.arguments))
+    if (info.isBuffer && !info.optional)
+      refuseIf(out.format("!a->arg{0}{1}", index, hasElements(info.sizes)),
+               "argument " + Twine(index) + " is a null pointer");
+  for (auto [index, info] : llvm::enumerate(function.results))
+    refuseIf(out.format("(!a->result{0} || (uintptr_t)a->result{0} % 16){1}",
+                        index, hasElements(info.sizes)),
+             "result " + Twine(index) +
+                 " must be non-null and aligned to 16 bytes");
+
+  for (const rt::LaunchInfo &launch : function.launches) {
+    out.line("  if ({0}) {{", isLaunched(launch));
+    std::string words, pointers;
+    for (auto [index, parameter] : llvm::enumerate(launch.parameters)) {
+      const auto *map = std::get_if<rt::TensorMapInfo>(&parameter);
+      if (map)
+        writeTensorMap(*map, index);
+      words += spell(map ? 0 : std::get<Expr>(parameter)) + ", ";
+      pointers += out.format(map ? "&map{0}, " : "&words[{0}], ", index);
+    }
+    out.line(R"c(    const int64_t shape[] = {{{0}, {1}, {2}, {3}};
+    int64_t words[] = {{{4}0};
+    void *parameters[] = {{{5}words};
+    if (!result)
+      result = $_launch_kernel(&module->driver, module->kernels[{6}], shape, {7},
+                               parameters, stream);
+  })c",
+             spellAll(launch.grid), spellAll(launch.block), launch.sharedBytes,
+             launch.clusterSize, words, pointers,
+             kernels.find(launch.kernel) - kernels.begin(),
+             int{launch.overlap});
+  }
+  out.line("  return $_report(result ? \"the driver refused a launch\" : NULL, "
+           "result, bytes);\n}");
+}
+
+void mlir::splitk::writeFunction(CWriter &out, const rt::FunctionInfo &function,
+                                 StringRef name, const KernelTable &kernels) {
+  FunctionWriter(out, function, name, kernels).write();
+}

@@ -1,0 +1,265 @@
+//===- Tuner.cpp - Measures the planner's best candidates -----------------===//
+
+#include "splitk/Harness/Tuner.h"
+
+#include "splitk/Compiler/Source.h"
+#include "splitk/Harness/Comparison.h"
+#include "splitk/Harness/Lookahead.h"
+#include "splitk/Harness/Rig.h"
+#include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Problem.h"
+#include "splitk/Pipelines/Pipelines.h"
+#include "splitk/Planning/Planner.h"
+#include "splitk/Planning/TuningFile.h"
+#include "splitk/Runtime/Errors.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+using llvm::Error;
+using llvm::Expected;
+using Stage = TuneReport::Stage;
+
+static constexpr unsigned trialReplays = 3;
+static constexpr unsigned finalReplays = 15;
+static constexpr size_t finalists = 4;
+
+/// Returns a function that does only `op`, on arguments of its own.
+static OwningOpRef<func::FuncOp> isolate(Operation *op) {
+  OpBuilder builder(op->getContext());
+  auto function =
+      func::FuncOp::create(op->getLoc(), "tuned",
+                           builder.getFunctionType(op->getOperandTypes(), {}));
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  SmallVector<Value> operands(function.getArguments());
+  for (auto [operand, original] : llvm::zip_equal(operands, op->getOperands()))
+    if (Operation *constant = original.getDefiningOp();
+        constant && constant->hasTrait<OpTrait::ConstantLike>())
+      operand = builder.clone(*constant)->getResult(0);
+  builder.clone(*op)->setOperands(operands);
+  func::ReturnOp::create(builder, op->getLoc());
+  return function;
+}
+
+static std::string getFields(PlanAttr plan) {
+  std::string text;
+  llvm::raw_string_ostream(text) << plan;
+  return StringRef(text).split('<').second.drop_back().str();
+}
+
+namespace {
+/// Tunes one product.
+class Contest {
+public:
+  Contest(Operation *op, std::string key, rt::CudaDevice &gpu,
+          const TuneOptions &options,
+          function_ref<bool(const TuneReport &)> report)
+      : function(isolate(op)), key(std::move(key)), gpu(gpu), options(options),
+        report(report) {}
+
+  Error run(ArrayRef<Candidate> candidates);
+
+private:
+  struct Entry {
+    std::string source, fields;
+    double predicted = 0, measured = 0;
+    rt::CompiledModule module;
+    std::string failure;
+  };
+
+  void build(Entry &entry) const;
+  Error setUp(const Entry &first);
+  Error measure(Entry &entry, Stage stage);
+  Error compete(Entry &entry, Stage stage);
+  Error announce(const Entry &entry, Stage stage) const;
+
+  OwningOpRef<func::FuncOp> function;
+  std::string key;
+  rt::CudaDevice &gpu;
+  const TuneOptions &options;
+  function_ref<bool(const TuneReport &)> report;
+  std::vector<Entry> entries;
+  Workload workload;
+  std::optional<Rig> rig;
+  /// The outputs of the planner's own choice.
+  std::vector<rt::HostBuffer> reference;
+};
+} // namespace
+
+/// Runs on any thread.
+void Contest::build(Entry &entry) const {
+  Source source(entry.source, "candidate");
+  FailureOr<rt::CompiledModule> module = failure();
+  if (source.getModule())
+    module = compile(source.getModule(),
+                     {.chip = options.compile.chip,
+                      .pins = {},
+                      .tuningFile = {},
+                      .batchInvariant = options.compile.batchInvariant,
+                      .imageKind = options.compile.imageKind});
+  if (succeeded(module))
+    entry.module = std::move(*module);
+  else
+    entry.failure = source.takeDiagnostics();
+}
+
+Error Contest::setUp(const Entry &first) {
+  const rt::FunctionInfo &signature = first.module.manifest.functions.front();
+  if (Error error = Workload::create(*function, signature, options.workload)
+                        .moveInto(workload))
+    return error;
+  Expected<Rig> created = Rig::create(gpu, signature, workload);
+  if (!created)
+    return created.takeError();
+  rig.emplace(std::move(*created));
+  return Error::success();
+}
+
+Error Contest::measure(Entry &entry, Stage stage) {
+  if (!entry.failure.empty())
+    return llvm::createStringError(entry.failure);
+  if (!rig)
+    if (Error error = setUp(entry))
+      return error;
+  auto loaded = rt::LoadedModule::load(gpu, entry.module);
+  if (!loaded)
+    return loaded.takeError();
+  Expected<std::vector<rt::HostBuffer>> outputs = rig->run(**loaded, 0);
+  if (!outputs)
+    return outputs.takeError();
+  for (auto [output, expected] : llvm::zip(*outputs, reference))
+    if (Error error = compare(output, expected, workload.tolerance))
+      return rt::makeError("wrong result: {0}",
+                           llvm::toString(std::move(error)));
+  if (reference.empty())
+    reference = std::move(*outputs);
+  return rig
+      ->measure(gpu, **loaded, 0,
+                stage == Stage::Trial ? trialReplays : finalReplays)
+      .moveInto(entry.measured);
+}
+
+Error Contest::announce(const Entry &entry, Stage stage) const {
+  if (report({stage, key, entry.fields,
+              static_cast<size_t>(&entry - entries.data()), entries.size(),
+              entry.predicted, entry.measured, entry.failure}))
+    return Error::success();
+  return rt::makeError("stopped on request");
+}
+
+/// Fails only if the contest cannot go on.
+Error Contest::compete(Entry &entry, Stage stage) {
+  if (Error error = measure(entry, stage))
+    entry.failure = llvm::toString(std::move(error));
+  if (Error error = announce(entry, stage))
+    return error;
+  // The first entry is the others' reference, and a fault disables a GPU.
+  if (!entry.failure.empty() &&
+      (&entry == entries.data() || llvm::errorToBool(gpu.synchronize(nullptr))))
+    return rt::makeError("{0}\nwith the plan {1}", entry.failure, entry.fields);
+  return Error::success();
+}
+
+Error Contest::run(ArrayRef<Candidate> candidates) {
+  Operation *op = function->front().getTerminator()->getPrevNode();
+  for (const Candidate &candidate : candidates) {
+    Entry &entry = entries.emplace_back();
+    op->setAttr("plan", candidate.plan);
+    llvm::raw_string_ostream os(entry.source);
+    function->print(os, OpPrintingFlags().useLocalScope().assumeVerified());
+    entry.fields = getFields(candidate.plan);
+    entry.predicted = candidate.predictedMicroseconds;
+  }
+
+  std::optional<Error> stopped;
+  rt::lookAhead(
+      entries.size(), options.jobs,
+      [&](size_t index) {
+        build(entries[index]);
+        return &entries[index];
+      },
+      [&](size_t, Entry *entry) {
+        if (Error error = compete(*entry, Stage::Trial))
+          stopped.emplace(std::move(error));
+        return !stopped;
+      });
+  if (stopped)
+    return std::move(*stopped);
+
+  auto isFaster = [](const Entry *a, const Entry *b) {
+    return std::tuple(!a->failure.empty(), a->measured, a) <
+           std::tuple(!b->failure.empty(), b->measured, b);
+  };
+  SmallVector<Entry *> best(llvm::make_pointer_range(entries));
+  llvm::erase_if(best, [](Entry *entry) { return !entry->failure.empty(); });
+  llvm::sort(best, isFaster);
+  best.truncate(std::min(best.size(), finalists));
+  if (!llvm::is_contained(best, entries.data()))
+    best.push_back(entries.data());
+  for (Entry *entry : best)
+    if (Error error = compete(*entry, Stage::Final))
+      return error;
+
+  const Entry &winner = **llvm::min_element(best, isFaster);
+  if (Error error = TuningFile::record(options.compile.tuningFile, key,
+                                       {winner.fields, winner.measured}))
+    return error;
+  return announce(winner, Stage::Winner);
+}
+
+LogicalResult
+mlir::splitk::tune(ModuleOp source, rt::CudaDevice &gpu,
+                   const TuneOptions &options,
+                   function_ref<bool(const TuneReport &)> report) {
+  const CompileOptions &compile = options.compile;
+  PlannerOptions planner;
+  planner.chip = lookupChip(compile.chip);
+  planner.batchInvariant = compile.batchInvariant;
+  if (!planner.chip)
+    return source.emitError(describeUnknownChip(compile.chip));
+  // Find out now, not after minutes of measuring.
+  if (Error error = TuningFile::read(compile.tuningFile).takeError())
+    return source.emitError(llvm::toString(std::move(error)));
+  if (!compile.pins.empty()) {
+    planner.pins = parsePlanFields(compile.pins, source.getLoc());
+    if (!planner.pins)
+      return failure();
+  }
+  OwningOpRef<ModuleOp> lowered = runPasses(source, buildFrontEndPipeline);
+  if (!lowered)
+    return failure();
+
+  llvm::StringSet<> seen;
+  auto tuneOne = [&](Operation *op, std::optional<int64_t> m) -> LogicalResult {
+    planner.expectedM = m;
+    std::string key = getTuningKey(op, planner);
+    if (!seen.insert(key).second)
+      return success();
+    FailureOr<SmallVector<Candidate>> candidates =
+        rankPlans(op, planner, options.candidates);
+    if (failed(candidates))
+      return failure();
+    TuneOptions own = options;
+    own.workload.shapes = own.workload.strides = {};
+    own.workload.scalars = {};
+    own.workload.dynamicSize = m.value_or(options.workload.dynamicSize);
+    if (Error error = Contest(op, key, gpu, own, report).run(*candidates))
+      return op->emitError("cannot tune: ") << llvm::toString(std::move(error));
+    return success();
+  };
+  WalkResult result = lowered->walk([&](Operation *op) -> WalkResult {
+    if (!isa<GemmOp, PartialGemmOp, ReduceOp>(op))
+      return success();
+    if (ShapedType::isStatic(Problem::get(op).m))
+      return tuneOne(op, std::nullopt);
+    for (int64_t rows : kRowBounds)
+      if (failed(tuneOne(op, rows)))
+        return failure();
+    return tuneOne(op, kManyRows);
+  });
+  if (!result.wasInterrupted() && seen.empty())
+    return source.emitError("there is no matrix product to tune");
+  return failure(result.wasInterrupted());
+}

@@ -1,0 +1,177 @@
+//===- CAPITest.cpp - The C API, through libsplitk.so ---------------------===//
+
+#include "splitk-c/SplitK.h"
+
+#include <gmock/gmock.h>
+
+#include <array>
+#include <bit>
+#include <string>
+#include <thread>
+#include <vector>
+
+using testing::Each;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+static constexpr std::string_view source = R"(
+func.func @scaled(%a: tensor<?x256xf32>, %b: tensor<256x8xf32>,
+                  %c: tensor<?x8xf32>, %alpha: f32, %beta: f32)
+    -> tensor<?x8xf32> {
+  %zero = arith.constant 0 : index
+  %m = tensor.dim %a, %zero : tensor<?x256xf32>
+  %empty = tensor.empty(%m) : tensor<?x8xf32>
+  %d = splitk.gemm ins(%a, %b, %c, %alpha, %beta : tensor<?x256xf32>,
+                       tensor<256x8xf32>, tensor<?x8xf32>, f32, f32)
+                   outs(%empty : tensor<?x8xf32>) {
+  ^bb0(%sum: f32, %old: f32, %x: f32, %y: f32):
+    %new = splitk.linear_combination %x * %sum + %y * %old : f32
+    splitk.yield %new : f32
+  } -> tensor<?x8xf32>
+  return %d : tensor<?x8xf32>
+})";
+
+static std::string messageOf(SplitkError *error) {
+  std::string message = error ? splitkErrorGetMessage(error) : "";
+  splitkErrorDestroy(error);
+  return message;
+}
+
+static SplitkCompileOptions getOptions() {
+  return {sizeof(SplitkCompileOptions),
+          "sm_80",
+          "partitions = 2, combine = last_arriver",
+          nullptr,
+          false,
+          SplitkImageEmulator};
+}
+
+static std::string refusalOf(std::string_view text,
+                             const SplitkCompileOptions &options) {
+  SplitkModule *module = nullptr;
+  return messageOf(
+      splitkCompile({text.data(), text.size()}, &options, &module));
+}
+
+namespace {
+/// Host memory that the emulator may use.
+class Borrowed : public std::vector<float> {
+public:
+  Borrowed(SplitkDevice *device, size_t count, float value)
+      : vector(count, value), device(device) {
+    EXPECT_EQ(messageOf(splitkDeviceBorrow(device, data(), count * 4)), "");
+  }
+  ~Borrowed() { splitkDeviceRelease(device, data(), size() * 4); }
+  uint64_t getAddress() const { return std::bit_cast<uint64_t>(data()); }
+
+private:
+  SplitkDevice *device;
+};
+
+class CAPI : public testing::Test {
+protected:
+  static void SetUpTestSuite() {
+    SplitkCompileOptions options = getOptions();
+    ASSERT_EQ(messageOf(splitkCompile({source.data(), source.size()}, &options,
+                                      &module)),
+              "");
+    // Every test then runs a module that has been through a cache.
+    SplitkModule *restored = nullptr;
+    ASSERT_EQ(messageOf(splitkModuleDeserialize(splitkModuleSerialize(module),
+                                                &restored)),
+              "");
+    device = splitkDeviceCreateEmulator(0);
+    ASSERT_EQ(messageOf(splitkModuleLoad(restored, device, &loaded)), "");
+    splitkModuleDestroy(restored);
+  }
+  static void TearDownTestSuite() {
+    splitkLoadedModuleDestroy(loaded);
+    splitkDeviceDestroy(device);
+    splitkModuleDestroy(module);
+  }
+
+  /// Runs the whole life cycle, with every element of A being `value`.
+  static void multiply(int64_t rows, float value) {
+    Borrowed a(device, rows * 256, value), b(device, 256UL * 8, 1);
+    Borrowed c(device, rows * 8, 10), d(device, rows * 8, -1);
+    std::array<int64_t, 2> aSizes = {rows, 256}, cSizes = {rows, 8}, dSizes;
+    auto scalar = [](float x) {
+      return SplitkArgument{std::bit_cast<uint32_t>(x), 0, nullptr, nullptr};
+    };
+    std::array arguments = {
+        SplitkArgument{a.getAddress(), 2, aSizes.data(), nullptr},
+        SplitkArgument{b.getAddress(), 0, nullptr, nullptr},
+        SplitkArgument{c.getAddress(), 2, cSizes.data(), nullptr}, scalar(2),
+        scalar(3)};
+    void *result = d.data();
+    SplitkOperands operands{arguments.data(), 5, &result, 1};
+
+    SplitkWorkspaceSize size;
+    ASSERT_EQ(messageOf(splitkModuleQuery(module, 0, arguments.data(), 5, &size,
+                                          dSizes.data())),
+              "");
+    EXPECT_THAT(dSizes, ElementsAre(rows, 8));
+    uint64_t bytes = size.tickets + size.scratch;
+    Borrowed workspace(device, bytes / 4, std::bit_cast<float>(-1));
+    SplitkCall *call = nullptr;
+    ASSERT_EQ(messageOf(splitkCallCreate(loaded, 0, &call)), "");
+    EXPECT_THAT(messageOf(splitkCallInitialize(call, operands, workspace.data(),
+                                               bytes - 1, nullptr)),
+                HasSubstr("needs " + std::to_string(bytes) + " bytes"));
+    ASSERT_EQ(messageOf(splitkCallInitialize(call, operands, workspace.data(),
+                                             bytes, nullptr)),
+              "");
+    ASSERT_EQ(messageOf(splitkCallRun(call, nullptr)), "");
+    EXPECT_THAT(d, Each(2 * 256 * value + 30));
+
+    // With a beta of zero, C may be absent.
+    arguments[2].value = 0;
+    arguments[4] = scalar(0);
+    ASSERT_EQ(messageOf(splitkCallUpdate(call, operands)), "");
+    ASSERT_EQ(messageOf(splitkCallRun(call, nullptr)), "");
+    EXPECT_THAT(d, Each(2 * 256 * value));
+    splitkCallDestroy(call);
+  }
+
+  static inline SplitkModule *module;
+  static inline SplitkDevice *device;
+  static inline SplitkLoadedModule *loaded;
+};
+} // namespace
+
+TEST_F(CAPI, DescribesTheModule) {
+  ASSERT_EQ(splitkModuleGetNumFunctions(module), 1U);
+  EXPECT_EQ(splitkModuleGetSignature(module, 1), nullptr);
+  const SplitkSignature &signature = *splitkModuleGetSignature(module, 0);
+  EXPECT_STREQ(signature.name, "scaled");
+  ASSERT_EQ(signature.numArguments, 5U);
+  const SplitkValueType &a = signature.arguments[0];
+  EXPECT_STREQ(a.elementType, "f32");
+  EXPECT_THAT(std::vector(a.sizes, a.sizes + a.rank),
+              ElementsAre(SPLITK_DYNAMIC, 256));
+  EXPECT_FALSE(a.isWritten);
+  EXPECT_FALSE(signature.arguments[3].isBuffer);
+  EXPECT_THAT(splitkModuleGetExplanation(module), HasSubstr("partitions = 2"));
+  EXPECT_THAT(splitkModuleGetManifest(module), HasSubstr(R"("chip": "sm_80")"));
+}
+
+TEST_F(CAPI, TwoThreadsWithTwoWorkspacesShareNothing) {
+  std::jthread other([] { multiply(3, 1); });
+  multiply(20, 5);
+}
+
+TEST_F(CAPI, ExplainsMistakes) {
+  SplitkCompileOptions options = getOptions();
+  EXPECT_THAT(refusalOf("\nfunc.func @f(", options), HasSubstr("source:2:"));
+  options.chip = "sm_13";
+  EXPECT_THAT(refusalOf(source, options), HasSubstr("sm_13"));
+  options.structSize = 0;
+  EXPECT_THAT(refusalOf(source, options), HasSubstr("structSize must be"));
+
+  SplitkCall *call = nullptr;
+  EXPECT_EQ(messageOf(splitkCallCreate(loaded, 1, &call)),
+            "there is no function 1: the module has 1");
+  EXPECT_THAT(messageOf(splitkTune(device, {source.data(), source.size()},
+                                   nullptr, nullptr)),
+              HasSubstr("tuning needs a GPU"));
+}

@@ -1,0 +1,1 @@
+add_splitk_unittest(CAPITests CAPITest.cpp LINK_LIBS splitk)

@@ -1,0 +1,102 @@
+//===- FuzzTest.cpp - Damaged copies of the tests' own IR -----------------===//
+//
+// A crash prints the input that caused it. For a longer search, set
+// SPLITK_FUZZ_RUNS, and pass --gtest_random_seed=N for other
+// mutations.
+//
+//===----------------------------------------------------------------------===//
+
+#include "../Mutator.h"
+
+#include "splitk/Compiler/Compiler.h"
+#include "splitk/Compiler/Source.h"
+#include "splitk/Pipelines/Pipelines.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/PrettyStackTrace.h"
+
+#include <gtest/gtest.h>
+
+using namespace mlir;
+
+/// Returns the cases that use the dialect, in all lit tests, less their
+/// comments.
+static std::vector<std::string> readCorpus() {
+  std::vector<std::string> corpus;
+  std::error_code code;
+  for (llvm::sys::fs::recursive_directory_iterator file(SPLITK_CORPUS, code),
+       end;
+       file != end && !code; file.increment(code)) {
+    if (!StringRef(file->path()).ends_with(".mlir"))
+      continue;
+    auto contents = llvm::MemoryBuffer::getFile(file->path());
+    for (StringRef part : llvm::split((*contents)->getBuffer(), "// -----")) {
+      std::string text;
+      for (StringRef line : llvm::split(part, '\n'))
+        if (StringRef kept = line.split("//").first.trim(); !kept.empty())
+          text += kept.str() + "\n";
+      if (StringRef(text).contains("splitk.") && text.size() < 8000)
+        corpus.push_back(text);
+    }
+  }
+  llvm::sort(corpus);
+  return corpus;
+}
+
+static void forEachMutant(unsigned runs, function_ref<void(StringRef)> visit) {
+  llvm::EnablePrettyStackTrace();
+  std::vector<std::string> corpus = readCorpus();
+  ASSERT_FALSE(corpus.empty());
+  unsigned first = GTEST_FLAG_GET(random_seed) * runs;
+  for (unsigned seed = first; seed < first + runs; ++seed) {
+    std::string text = ::splitk::mutate(corpus[seed % corpus.size()], seed);
+    llvm::PrettyStackTraceString trace(text.c_str());
+    SCOPED_TRACE(text);
+    visit(text);
+  }
+}
+
+TEST(Fuzz, WhatParsesPrintsTheSameTwiceAndTheRestGetsAnError) {
+  DialectRegistry registry;
+  mlir::splitk::registerDialects(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  unsigned diagnostics = 0, accepted = 0;
+  ScopedDiagnosticHandler handler(&context,
+                                  [&](Diagnostic &) { ++diagnostics; });
+  auto reprint = [&](StringRef text) {
+    std::string printed;
+    llvm::raw_string_ostream os(printed);
+    if (auto module = parseSourceString<ModuleOp>(text, &context))
+      module->print(os);
+    return printed;
+  };
+  forEachMutant(::splitk::getFuzzRuns(5000), [&](StringRef text) {
+    diagnostics = 0;
+    std::string printed = reprint(text);
+    accepted += !printed.empty();
+    if (printed.empty())
+      EXPECT_GT(diagnostics, 0U);
+    else
+      EXPECT_EQ(reprint(printed), printed);
+  });
+  EXPECT_GT(accepted, 0U);
+}
+
+TEST(Fuzz, WhatVerifiesCompilesOrGetsAnError) {
+  unsigned compiled = 0;
+  forEachMutant(::splitk::getFuzzRuns(400), [&](StringRef text) {
+    mlir::splitk::Source source(text, "mutant");
+    mlir::splitk::CompileOptions options;
+    options.chip = "sm_90a";
+    options.imageKind = ::splitk::ImageKind::Emulator;
+    if (source.getModule() &&
+        succeeded(mlir::splitk::compile(source.getModule(), options)))
+      ++compiled;
+    else
+      EXPECT_NE(source.takeDiagnostics().find("error: "), std::string::npos);
+  });
+  EXPECT_GT(compiled, 0U);
+}

@@ -1,0 +1,355 @@
+//===- MockDriver.cpp - A libcuda.so.1 for machines with no GPU -----------===//
+//
+// It keeps the driver's rules about contexts, opt-in limits and graph capture,
+// and ends the process with status 3 if anything leaks. The environment says:
+//
+//   MOCK_CUDA_BITCODE  what the emulator runs in place of any PTX; without it,
+//                      kernels do nothing
+//   MOCK_CUDA_CHIP     the compute capability, such as 90; the default is 80
+//   MOCK_CUDA_FAIL     NAME=CODE or NAME=CODE@N: the function returns that code
+//                      always, or on its Nth call
+//   MOCK_CUDA_TRACE    if set, launches and tensor maps are printed
+//
+// A graph takes a microsecond for each block that it launches.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CudaDriver.h"
+
+#include "splitk/Emulator/Emulator.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/InterleavedRange.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <list>
+#include <map>
+#include <mutex>
+
+using namespace llvm;
+using namespace splitk;
+using cuda::Handle;
+
+namespace {
+constexpr int invalidValue = 1, invalidContext = 201, launchFailed = 719,
+              captureUnsupported = 900;
+
+struct MockFunction {
+  std::string name;
+  KernelLibrary *library;
+  size_t parameters;
+  unsigned sharedBytes = 48 << 10, clusterSize = 8;
+};
+
+struct MockModule {
+  std::string ptx;
+  std::unique_ptr<KernelLibrary> library;
+  std::list<MockFunction> functions = {};
+};
+
+struct State {
+  ~State() {
+    if (live == 0)
+      return;
+    errs() << "mock driver: leaked " << live << " objects\n";
+    std::_Exit(3);
+  }
+
+  std::unique_ptr<Emulator> emulator = Emulator::create();
+  std::atomic<int> live = 0;
+  std::mutex mutex;
+  std::map<StringRef, unsigned> calls;
+};
+
+thread_local int contextDepth = 0;
+thread_local bool capturing = false;
+thread_local uintptr_t capturedBlocks = 0, replayedBlocks = 0;
+
+State &getState() {
+  static State state;
+  return state;
+}
+
+StringRef getVariable(const char *name) { return std::getenv(name); }
+
+/// Returns the failure that the environment asks of this call, if any.
+int inject(StringRef function) {
+  auto [name, rest] = getVariable("MOCK_CUDA_FAIL").split('=');
+  if (name != function)
+    return 0;
+  std::scoped_lock lock(getState().mutex);
+  auto [code, nth] = rest.split('@');
+  unsigned call = ++getState().calls[function];
+  return nth.empty() || nth == std::to_string(call) ? std::stoi(code.str()) : 0;
+}
+
+/// As `inject`, for a function that needs a context.
+int enter(StringRef function) {
+  return contextDepth ? inject(function) : invalidContext;
+}
+
+/// As `enter`, for a function that a graph cannot capture.
+int enterEagerly(StringRef function) {
+  return capturing ? captureUnsupported : enter(function);
+}
+
+int toResult(Error error) {
+  if (!error)
+    return 0;
+  errs() << "mock driver: " << toString(std::move(error)) << "\n";
+  return launchFailed;
+}
+
+int create(StringRef function, Handle *handle, uintptr_t value = 0) {
+  if (int result = enter(function))
+    return result;
+  ++getState().live;
+  *handle = new uintptr_t(value);
+  return 0;
+}
+
+int destroy(Handle handle) {
+  --getState().live;
+  delete static_cast<uintptr_t *>(handle);
+  return 0;
+}
+} // namespace
+
+// NOLINTBEGIN(readability-identifier-naming, misc-use-internal-linkage)
+extern "C" {
+int cuInit(unsigned) { return inject(__func__); }
+
+int cuGetErrorName(int, const char **name) {
+  *name = "CUDA_ERROR_MOCK";
+  return 0;
+}
+
+int cuDriverGetVersion(int *version) {
+  *version = 12020;
+  return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal) {
+  *device = ordinal;
+  return ordinal == 0 ? 0 : cuda::InvalidDevice;
+}
+
+int cuDeviceGetName(char *name, int length, int) {
+  std::strncpy(name, "Mock GPU", length);
+  return 0;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int) {
+  int chip = 80;
+  getVariable("MOCK_CUDA_CHIP").getAsInteger(10, chip);
+  *value = attribute == cuda::deviceMajor   ? chip / 10
+           : attribute == cuda::deviceMinor ? chip % 10
+                                            : 64;
+  return 0;
+}
+
+int cuDevicePrimaryCtxRetain(Handle *context, int) {
+  int result = inject(__func__);
+  getState().live += result == 0;
+  *context = &getState();
+  return result;
+}
+
+int cuDevicePrimaryCtxRelease_v2(int) { return destroy(nullptr); }
+
+int cuCtxGetCurrent(Handle *context) {
+  *context = contextDepth ? &getState() : nullptr;
+  return 0;
+}
+
+int cuCtxPushCurrent_v2(Handle) {
+  ++contextDepth;
+  ++getState().live;
+  return 0;
+}
+
+int cuCtxPopCurrent_v2(Handle *) {
+  --contextDepth;
+  return destroy(nullptr);
+}
+
+int cuModuleLoadData(Handle *module, const char *image) {
+  if (int result = enterEagerly("cuModuleLoadData"))
+    return result;
+  std::unique_ptr<KernelLibrary> library;
+  auto bitcode = MemoryBuffer::getFile(getVariable("MOCK_CUDA_BITCODE"));
+  if (bitcode && !StringRef(image).contains(".entry flush("))
+    if (Error error = getState()
+                          .emulator->load((*bitcode)->getBuffer())
+                          .moveInto(library))
+      return toResult(std::move(error));
+  ++getState().live;
+  *module = new MockModule{image, std::move(library)};
+  return 0;
+}
+
+int cuModuleLoadDataEx(Handle *module, const char *image, unsigned count,
+                       const int *options, void **values) {
+  int result = cuModuleLoadData(module, image);
+  if (result && count && options[0] == cuda::jitErrorLog)
+    std::strncpy(static_cast<char *>(values[0]), "the JIT's log",
+                 reinterpret_cast<uintptr_t>(values[1]));
+  return result;
+}
+
+int cuModuleUnload(Handle module) {
+  delete static_cast<MockModule *>(module);
+  return contextDepth ? destroy(nullptr) : invalidContext;
+}
+
+int cuModuleGetFunction(Handle *function, Handle handle, const char *name) {
+  auto *module = static_cast<MockModule *>(handle);
+  StringRef signature =
+      StringRef(module->ptx).split(formatv(".entry {0}(", name).str()).second;
+  *function = &module->functions.emplace_back(
+      MockFunction{name, module->library.get(),
+                   signature.split(')').first.count(".param ")});
+  return enter(__func__);
+}
+
+int cuFuncSetAttribute(Handle handle, int attribute, int value) {
+  auto *function = static_cast<MockFunction *>(handle);
+  if (attribute == cuda::functionMaxDynamicShared)
+    function->sharedBytes = value;
+  if (attribute == cuda::functionNonPortableCluster && value)
+    function->clusterSize = 16;
+  return enter(__func__);
+}
+
+int cuLaunchKernelEx(const cuda::LaunchParameters *launch, Handle handle,
+                     void **parameters, void **) {
+  if (int result = enter(__func__))
+    return result;
+  auto *function = static_cast<MockFunction *>(handle);
+  LaunchConfig config{launch->grid, launch->block, 1, launch->sharedBytes};
+  for (const auto &[id, value] :
+       ArrayRef(launch->attributes, launch->numAttributes)) {
+    if (id == cuda::launchClusterDimension)
+      config.clusterSize = value[0] * value[1] * value[2];
+    config.overlap |= id == cuda::launchProgrammaticSerialization && value[0];
+  }
+  if (!getVariable("MOCK_CUDA_TRACE").empty())
+    errs() << formatv("launch {0}: grid {1}, block {2}, cluster {3}, shared "
+                      "{4}, overlap {5}\n",
+                      function->name, interleaved_array(config.grid).str(),
+                      interleaved_array(config.block).str(), config.clusterSize,
+                      config.sharedBytes, config.overlap);
+  uintptr_t blocks =
+      uintptr_t{config.grid[0]} * config.grid[1] * config.grid[2];
+  if (blocks == 0 || config.sharedBytes > function->sharedBytes ||
+      config.clusterSize > function->clusterSize)
+    return invalidValue;
+  capturedBlocks += blocks;
+  if (capturing || !function->library)
+    return 0;
+  Expected<Kernel *> kernel =
+      function->library->getKernel(function->name, config);
+  if (!kernel)
+    return toResult(kernel.takeError());
+  return toResult(
+      (*kernel)->launch(config, {parameters, function->parameters}, nullptr));
+}
+
+int cuMemAlloc_v2(DeviceAddress *address, size_t bytes) {
+  if (int result = bytes ? enterEagerly(__func__) : invalidValue)
+    return result;
+  ++getState().live;
+  return toResult(getState().emulator->allocate(bytes).moveInto(*address));
+}
+
+int cuMemFree_v2(DeviceAddress address) {
+  getState().emulator->deallocate(address);
+  return contextDepth ? destroy(nullptr) : invalidContext;
+}
+
+int cuMemcpyHtoD_v2(DeviceAddress to, const void *from, size_t bytes) {
+  if (int result = enterEagerly(__func__))
+    return result;
+  return toResult(getState().emulator->copyToDevice(to, from, bytes));
+}
+
+int cuMemcpyDtoH_v2(void *to, DeviceAddress from, size_t bytes) {
+  if (int result = enterEagerly(__func__))
+    return result;
+  return toResult(getState().emulator->copyToHost(to, from, bytes));
+}
+
+int cuMemcpyDtoDAsync_v2(DeviceAddress to, const void *from, size_t bytes,
+                         Stream) {
+  return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+int cuMemsetD8Async(DeviceAddress to, uint8_t value, size_t bytes, Stream) {
+  if (int result = enter(__func__))
+    return result;
+  return toResult(getState().emulator->fill(to, value, bytes, nullptr));
+}
+
+int cuTensorMapEncodeTiled(TensorMap *map, int type, uint32_t rank,
+                           DeviceAddress base, const uint64_t *sizes,
+                           const uint64_t *strides, const uint32_t *box,
+                           const uint32_t *, int, int swizzle, int, int) {
+  if (int result = enter(__func__))
+    return result;
+  static constexpr std::array<uint32_t, 5> elementBytes = {1, 2, 4, 4, 8};
+  TensorMapSpec spec{base,
+                     elementBytes.at(type),
+                     {sizes, sizes + rank},
+                     {strides, strides + rank - 1},
+                     {box, box + rank},
+                     swizzle ? 16U << swizzle : 0};
+  if (!getVariable("MOCK_CUDA_TRACE").empty())
+    errs() << formatv("map: element {0}, sizes {1}, strides {2}, box {3}, "
+                      "swizzle {4}\n",
+                      spec.elementBytes, interleaved_array(spec.sizes).str(),
+                      interleaved_array(spec.strideBytes).str(),
+                      interleaved_array(spec.box).str(), spec.swizzleBytes);
+  return toResult(getState().emulator->encode(spec).moveInto(*map));
+}
+
+int cuStreamCreate(Stream *stream, unsigned) {
+  return create(__func__, stream);
+}
+int cuStreamDestroy_v2(Stream stream) { return destroy(stream); }
+int cuStreamSynchronize(Stream) { return enterEagerly(__func__); }
+
+int cuStreamBeginCapture_v2(Stream, int) {
+  int result = enterEagerly(__func__);
+  capturing = result == 0;
+  capturedBlocks = 0;
+  return result;
+}
+
+int cuStreamEndCapture(Stream, Handle *graph) {
+  capturing = false;
+  return create(__func__, graph, capturedBlocks);
+}
+
+int cuGraphInstantiateWithFlags(Handle *instance, Handle graph, uint64_t) {
+  return create(__func__, instance, *static_cast<uintptr_t *>(graph));
+}
+
+int cuGraphLaunch(Handle instance, Stream) {
+  replayedBlocks = *static_cast<uintptr_t *>(instance);
+  return enterEagerly(__func__);
+}
+
+int cuGraphDestroy(Handle graph) { return destroy(graph); }
+int cuGraphExecDestroy(Handle instance) { return destroy(instance); }
+int cuEventCreate(Handle *event, unsigned) { return create(__func__, event); }
+int cuEventDestroy_v2(Handle event) { return destroy(event); }
+int cuEventRecord(Handle, Stream) { return enter(__func__); }
+
+int cuEventElapsedTime(float *milliseconds, Handle, Handle) {
+  *milliseconds = static_cast<float>(replayedBlocks) / 1000;
+  return enter(__func__);
+}
+}
+// NOLINTEND(readability-identifier-naming, misc-use-internal-linkage)
