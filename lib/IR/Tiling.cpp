@@ -61,6 +61,12 @@ bool Tiling::isCopiedAsync(const Side &side) const {
          side.getCopyWidth() * side.storage->elementBits >= 32;
 }
 
+bool Tiling::stacksBoxes(const Side &side) const {
+  int64_t size = problem.getSize(side.isAlongK() ? Dim::K : side.dim);
+  return side.getBoxes() > 1 && problem.batch == 1 && size > 0 &&
+         size % side.getBoxWidth() == 0;
+}
+
 int64_t Tiling::getMinSteps() const {
   if (ShapedType::isDynamic(problem.k) || plan.slicing != Slicing::Balanced)
     return 0;

@@ -43,7 +43,6 @@ static void addBlockLowering(OpPassManager &pm) {
 static void addWarpLowering(OpPassManager &pm) {
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createCSEPass());
-  kernels.addPass(createCanonicalizerPass());
   kernels.addPass(createSplitKLowerWarps());
   kernels.addPass(createCSEPass());
 }

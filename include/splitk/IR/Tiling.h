@@ -31,6 +31,10 @@ struct Side {
   int64_t getBoxBytes() const {
     return std::min<int64_t>(128, getLineLength() * storage->elementBits / 8);
   }
+  int64_t getBoxWidth() const {
+    return getBoxBytes() * 8 / storage->elementBits;
+  }
+  int64_t getBoxes() const { return getLineLength() / getBoxWidth(); }
   int64_t getTileBytes() const {
     return blockExtent * depth * storage->elementBits / 8;
   }
@@ -73,6 +77,10 @@ public:
 
   /// Whether threads copy `side` with `cp.async`, or else through registers.
   bool isCopiedAsync(const Side &side) const;
+
+  /// Whether one TMA copy takes all the boxes of `side`, through a third
+  /// dimension of the tensor map that counts them.
+  bool stacksBoxes(const Side &side) const;
 
   /// The fewest and the most K tiles in one work item, if that is known.
   int64_t getMinSteps() const;

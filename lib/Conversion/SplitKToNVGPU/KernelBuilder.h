@@ -50,6 +50,9 @@ public:
   Values loop(Int count, ValueRange initial,
               function_ref<Values(Int, ValueRange)> body);
 
+  /// Stops LLVM and ptxas from unrolling the loop that is being built.
+  void keepLoopRolled();
+
   /// Waits for the block's first `threads` threads, which must all call it.
   void barrier(int64_t threads);
   void barrier() { barrier(kernel.threads); }

@@ -97,8 +97,7 @@ Value Launch::buildTensorMap(const Side &side) {
   Dim outer = side.isAlongK() ? side.dim : Dim::K;
   SmallVector<Dim, 3> dims = {outer, inner};
   SmallVector<int64_t, 3> box = {
-      side.isAlongK() ? side.blockExtent : side.depth,
-      side.getBoxBytes() * 8 / access.getElementBits()};
+      side.isAlongK() ? side.blockExtent : side.depth, side.getBoxWidth()};
   if (!access.getRuns(Dim::Batch).empty()) {
     dims.insert(dims.begin(), Dim::Batch);
     box.insert(box.begin(), 1);
@@ -112,6 +111,12 @@ Value Launch::buildTensorMap(const Side &side) {
     strides.push_back(
         runs.empty() ? getAsOpFoldResult(getSize(inner).max(side.alignment))
                      : metadata.getConstifiedMixedStrides()[runs[0].axis]);
+  }
+  if (Tiling(planned.problem, *planned.plan).stacksBoxes(side)) {
+    sizes = {getAsOpFoldResult(getSize(inner) / side.getBoxWidth()), sizes[0],
+             b.getIndexAttr(side.getBoxWidth())};
+    strides.insert(strides.begin(), sizes.back());
+    box.insert(box.begin(), side.getBoxes());
   }
   Value view = memref::ReinterpretCastOp::create(
       b, metadata.getBaseBuffer(), metadata.getConstifiedMixedOffset(), sizes,

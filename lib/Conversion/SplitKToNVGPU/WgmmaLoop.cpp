@@ -25,15 +25,15 @@ struct BoxedTile {
   int64_t firstByte;
 
   int64_t getElementBytes() const { return side.storage->elementBits / 8; }
-  int64_t getBoxWidth() const { return side.getBoxBytes() / getElementBytes(); }
-  int64_t getBoxes() const { return side.getLineLength() / getBoxWidth(); }
-  int64_t getBoxTotal() const { return side.getTileBytes() / getBoxes(); }
+
+  int64_t getBoxTotal() const { return side.getTileBytes() / side.getBoxes(); }
 
   /// From a position (M or N, K) to its byte before the swizzle, which the
   /// hardware applies to the address.
   LinearMap getBytes() const {
-    LinearMap inLine = LinearMap::strided(getBoxWidth(), getElementBytes()) +
-                       LinearMap::strided(getBoxes(), getBoxTotal());
+    LinearMap inLine =
+        LinearMap::strided(side.getBoxWidth(), getElementBytes()) +
+        LinearMap::strided(side.getBoxes(), getBoxTotal());
     LinearMap lines = LinearMap::strided(getBoxTotal() / side.getBoxBytes(),
                                          side.getBoxBytes());
     return side.isAlongK() ? byPosition(lines, inLine)
@@ -128,11 +128,15 @@ void WgmmaLoop::load(const BoxedTile &tile, Int step) {
   auto inCluster = LLVM::LLVMPointerType::get(
       b.getContext(),
       llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
-  for (int64_t box = 0; box < tile.getBoxes(); ++box) {
-    bool alongK = tile.side.isAlongK();
-    Values coordinates = {(alongK ? k : own) + box * tile.getBoxWidth(),
+  bool alongK = tile.side.isAlongK();
+  bool isStacked = loop.tiling.stacksBoxes(tile.side);
+  for (int64_t box = 0; box < (isStacked ? 1 : tile.side.getBoxes()); ++box) {
+    Values coordinates = {(alongK ? k : own) + box * tile.side.getBoxWidth(),
                           alongK ? own : k};
-    if (!loop.getAccess(tile.side).getRuns(Dim::Batch).empty())
+    if (isStacked)
+      coordinates = {b.i32(0), coordinates[1],
+                     b.wrap(coordinates[0]) / tile.side.getBoxWidth()};
+    else if (!loop.getAccess(tile.side).getRuns(Dim::Batch).empty())
       coordinates.push_back(loop.item.batch);
     Value target = LLVM::AddrSpaceCastOp::create(
         b, inCluster,
@@ -160,7 +164,11 @@ void WgmmaLoop::produce() {
         load(tile, step);
   };
   auto forSteps = [&](Int begin, Int end, function_ref<void(Int)> body) {
+    if (begin.getConstant() && begin.getConstant() == end.getConstant())
+      return;
+    // Unrolled, the first load would wait for the addresses of all the others.
     b.loop(end - begin, {}, [&](Int index, ValueRange) {
+      b.keepLoopRolled();
       body(begin + index);
       return Values();
     });
