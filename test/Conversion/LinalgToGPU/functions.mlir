@@ -1,0 +1,76 @@
+// Whole functions agree with the oracle.
+// RUN: splitk-run %s --device emulator --check --dynamic-size 5 | FileCheck %s
+
+// CHECK: @softmax_after_a_call: check passed
+func.func private @project(%x: tensor<?x64xf16>, %w: tensor<64x24xf16>, %c: tensor<?x24xf32>) -> tensor<?x24xf32> {
+  %0 = linalg.matmul ins(%x, %w : tensor<?x64xf16>, tensor<64x24xf16>) outs(%c : tensor<?x24xf32>) -> tensor<?x24xf32>
+  return %0 : tensor<?x24xf32>
+}
+func.func @softmax_after_a_call(%x: tensor<?x64xf16>, %w: tensor<64x24xf16>, %c: tensor<?x24xf32>) -> tensor<?x24xf32> {
+  %0 = call @project(%x, %w, %c) : (tensor<?x64xf16>, tensor<64x24xf16>, tensor<?x24xf32>) -> tensor<?x24xf32>
+  %1 = linalg.softmax dimension(1) ins(%0 : tensor<?x24xf32>) outs(%c : tensor<?x24xf32>) -> tensor<?x24xf32>
+  return %1 : tensor<?x24xf32>
+}
+
+// CHECK: @pads_and_joins: check passed
+func.func @pads_and_joins(%x: tensor<3x5xf32>, %fill: f32) -> (tensor<6x8xf32>, tensor<3x5xf32>) {
+  %padded = tensor.pad %x low[1, 0] high[0, 3] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %fill : f32
+  } : tensor<3x5xf32> to tensor<4x8xf32>
+  %table = arith.constant dense<[[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0], [8.0, 7.0, 6.0, 5.0, 4.0, 3.0, 2.0, 1.0]]> : tensor<2x8xf32>
+  %joined = tensor.concat dim(0) %padded, %table : (tensor<4x8xf32>, tensor<2x8xf32>) -> tensor<6x8xf32>
+  %squared = arith.mulf %joined, %joined : tensor<6x8xf32>
+  return %squared, %x : tensor<6x8xf32>, tensor<3x5xf32>
+}
+
+// CHECK: @sums_narrow_floats_in_f32: check passed
+func.func @sums_narrow_floats_in_f32(%x: tensor<4x1000xbf16>, %c: tensor<4xbf16>) -> tensor<4xbf16> {
+  %squares = arith.mulf %x, %x : tensor<4x1000xbf16>
+  %0 = linalg.reduce { arith.addf } ins(%squares : tensor<4x1000xbf16>) outs(%c : tensor<4xbf16>) dimensions = [1]
+  return %0 : tensor<4xbf16>
+}
+
+// CHECK: @finds_the_largest: check passed
+func.func @finds_the_largest(%x: tensor<4x100xf32>, %least: tensor<4xf32>, %none: tensor<4xi32>) -> tensor<4xi32> {
+  %0:2 = linalg.generic {indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (i)>, affine_map<(i, j) -> (i)>],
+                         iterator_types = ["parallel", "reduction"]}
+      ins(%x : tensor<4x100xf32>) outs(%least, %none : tensor<4xf32>, tensor<4xi32>) {
+  ^bb0(%next: f32, %largest: f32, %where: i32):
+    %j = linalg.index 1 : index
+    %here = arith.index_cast %j : index to i32
+    %wins = arith.cmpf ogt, %next, %largest : f32
+    %value = arith.select %wins, %next, %largest : f32
+    %place = arith.select %wins, %here, %where : i32
+    linalg.yield %value, %place : f32, i32
+  } -> (tensor<4xf32>, tensor<4xi32>)
+  return %0#1 : tensor<4xi32>
+}
+
+// CHECK: @computes_on_scalars: check passed
+func.func @computes_on_scalars(%x: tensor<4xf32>, %y: f32) -> tensor<2xf32> {
+  %c2 = arith.constant 2 : index
+  %0 = tensor.extract %x[%c2] : tensor<4xf32>
+  %1 = arith.mulf %0, %y : f32
+  %2 = tensor.from_elements %0, %1 : tensor<2xf32>
+  return %2 : tensor<2xf32>
+}
+
+// CHECK: @packs: check passed
+func.func @packs(%x: tensor<8x64xi8>, %d: tensor<2x8x32xi8>) -> tensor<2x8x32xi8> {
+  %0 = linalg.pack %x outer_dims_perm = [1, 0] inner_dims_pos = [1] inner_tiles = [32] into %d : tensor<8x64xi8> -> tensor<2x8x32xi8>
+  return %0 : tensor<2x8x32xi8>
+}
+
+// CHECK: @convolves: check passed
+func.func @convolves(%x: tensor<10xf32>, %w: tensor<3xf32>, %y: tensor<8xf32>) -> tensor<8xf32> {
+  %0 = linalg.conv_1d ins(%x, %w : tensor<10xf32>, tensor<3xf32>) outs(%y : tensor<8xf32>) -> tensor<8xf32>
+  return %0 : tensor<8xf32>
+}
+
+// CHECK: @quantized_on_memrefs: check passed
+func.func @quantized_on_memrefs(%a: memref<8x?xi8>, %b: memref<?x16xi8>, %za: i32, %zb: i32, %c: memref<8x16xi32>, %d: memref<8x16xi32>) {
+  linalg.quantized_matmul ins(%a, %b, %za, %zb : memref<8x?xi8>, memref<?x16xi8>, i32, i32) outs(%c : memref<8x16xi32>)
+  memref.copy %c, %d : memref<8x16xi32> to memref<8x16xi32>
+  return
+}
