@@ -21,11 +21,16 @@ AddressMap::AddressMap(const std::multiset<Range> &unmerged) {
   }
 }
 
-bool AddressMap::contains(uint64_t address, uint64_t size) const {
+llvm::ArrayRef<char> AddressMap::find(uint64_t address) const {
   auto range = llvm::partition_point(
       ranges, [&](Range candidate) { return candidate.end <= address; });
-  return range != ranges.end() && range->begin <= address &&
-         size <= range->end - address;
+  if (range == ranges.end() || address < range->begin)
+    return {};
+  return {toHost(range->begin), range->end - range->begin};
+}
+
+bool AddressMap::contains(uint64_t address, uint64_t size) const {
+  return isWithin(address, size, find(address));
 }
 
 std::string AddressMap::describe(uint64_t address) const {

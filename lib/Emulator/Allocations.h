@@ -26,6 +26,8 @@ public:
 
   explicit AddressMap(const std::multiset<Range> &unmerged);
 
+  /// Returns the buffer around `address`, or an empty one.
+  llvm::ArrayRef<char> find(uint64_t address) const;
   bool contains(uint64_t address, uint64_t size) const;
 
   /// Says where `address` lies relative to the nearest buffer.

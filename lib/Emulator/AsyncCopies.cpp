@@ -101,8 +101,6 @@ static void loadTensor(Thread &thread, unsigned rank, TensorOperands operands) {
   std::memcpy(&view, toHost(mapAddress), sizeof(view));
   if (view.magic != TensorView::kMagic || view.rank != rank)
     thread.fault("uses something that is not a tensor map of rank {0}", rank);
-  if (!thread.mayTouchGlobal)
-    thread.fault("starts a TMA load before griddepcontrol.wait");
 
   std::array<int64_t, TensorView::kMaxRank> corner = {};
   uint64_t size = view.elementBytes;

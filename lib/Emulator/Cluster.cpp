@@ -54,11 +54,11 @@ void Warp::release(VectorClock &into) {
 
 Cluster::Cluster(const Program &program, const LaunchConfig &config,
                  Parameters parameters, AddressMap addresses, uint64_t seed)
-    : config(config), addresses(std::move(addresses)),
-      blocks(config.clusterSize), program(program),
+    : config(config), parameters(std::move(parameters)),
+      addresses(std::move(addresses)), blocks(config.clusterSize),
+      program(program),
       threadsPerBlock(config.block[0] * config.block[1] * config.block[2]),
-      warpsPerBlock(llvm::divideCeil(threadsPerBlock, kWarpSize)),
-      parameters(std::move(parameters)), random(seed),
+      warpsPerBlock(llvm::divideCeil(threadsPerBlock, kWarpSize)), random(seed),
       warps(blocks.size() * warpsPerBlock), threads(warps.size() * kWarpSize) {}
 
 bool Cluster::isParameter(uint64_t address, uint64_t size) const {

@@ -48,6 +48,8 @@ struct Parameters {
   llvm::SmallVector<void *> values;
   /// The parameters that the kernel reads through a pointer.
   llvm::SmallVector<llvm::ArrayRef<char>> structs;
+  /// A buffer that no earlier kernel writes, so that reads need not wait.
+  llvm::ArrayRef<char> constant;
 };
 
 /// Asynchronous operations that are committed and awaited in groups.
@@ -218,6 +220,7 @@ public:
   [[noreturn]] void abandon();
 
   const LaunchConfig config;
+  const Parameters parameters;
   const AddressMap addresses;
   GlobalMemory global;
 
@@ -240,7 +243,6 @@ private:
 
   const Program &program;
   const unsigned threadsPerBlock, warpsPerBlock;
-  const Parameters parameters;
   std::mt19937_64 random;
   std::vector<Warp> warps;
   std::vector<Thread> threads;

@@ -145,7 +145,7 @@ Error EmulatedKernel::run(const LaunchConfig &config,
 
   // The caller's copy of a struct need not have the declared alignment.
   llvm::BumpPtrAllocator storage;
-  Parameters copies = {llvm::to_vector(parameters), {}};
+  Parameters copies = {llvm::to_vector(parameters), {}, {}};
   for (auto [argument, value] : llvm::zip_equal(source.args(), copies.values)) {
     if (!argument.hasByValAttr())
       continue;
@@ -156,8 +156,14 @@ Error EmulatedKernel::run(const LaunchConfig &config,
         size);
     copies.structs.emplace_back(static_cast<char *>(value), size);
   }
-  return Cluster(program, config, std::move(copies),
-                 machine.allocations.getAddressMap(), machine.seed++)
+  AddressMap addresses = machine.allocations.getAddressMap();
+  uint64_t constant = source.getFnAttributeAsParsedInteger(
+      "splitk-constant-parameter", parameters.size());
+  if (constant < parameters.size())
+    copies.constant =
+        addresses.find(*static_cast<DeviceAddress *>(parameters[constant]));
+  return Cluster(program, config, std::move(copies), std::move(addresses),
+                 machine.seed++)
       .runGrid();
 }
 

@@ -46,7 +46,9 @@ char *splitk::emulator::accessGlobal(Thread &thread, uint64_t address,
     fail([] { return "out of bounds"; });
   if (address & (access.alignment - 1))
     fail([&] { return "not aligned to " + std::to_string(access.alignment); });
-  if (!thread.mayTouchGlobal)
+  if (!thread.mayTouchGlobal &&
+      (access.isWrite ||
+       !isWithin(address, access.size, cluster.parameters.constant)))
     fail([] { return "it has not executed griddepcontrol.wait"; });
 
   if (access.isAtomic)

@@ -79,8 +79,7 @@ def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
     }
     if loop == "mma" and warp[1] > 8 and chance(rng, 0.2):
         tiles["n_partitions"] = 2
-    name = rng.choice(["main_loop", "block", "warp", "instruction"])
-    return tiles if chance(rng, 0.7) else {name: tiles[name]}
+    return tiles
 
 
 def _draw_split(rng: Random, chip: str, wgmma: bool) -> Pins:
@@ -124,11 +123,14 @@ def draw_reduce_pins(rng: Random, probability: float) -> Pins:
 def draw_pins(
     rng: Random, math: Arithmetic, chip: str, wgmma: bool, splits: bool
 ) -> Pins:
-    """Leaves the slices of K alone unless `splits`."""
+    """Unless it `splits`, the op has its own slices, which the tiles must fix."""
     switch = ["true", "false"]
     pins = _draw_some(rng, {"swap": switch, "stages": [2, 2, 3, 4, 5]}, 0.4)
-    if chance(rng, 0.7):
-        pins |= _draw_tiles(rng, math, chip, wgmma)
+    tiles = _draw_tiles(rng, math, chip, wgmma)
+    if not splits or chance(rng, 0.5):
+        pins |= tiles
+    elif chance(rng, 0.4):
+        pins.update([rng.choice(list(tiles.items()))])
     if splits and chance(rng, 0.85):
         pins |= _draw_split(rng, chip, wgmma)
     if pins.get("combine") == "parallel":
@@ -138,10 +140,10 @@ def draw_pins(
         "swizzle": [1, 2, 3, 8],
         "promote": switch,
         "row_major_accumulators": switch,
-        "alignment_d": [1, 2],
+        "alignment_d": [1, 1, 2],
     }
     if not wgmma:
-        choices |= {"alignment_a": [1, 2], "alignment_b": [1, 2]}
+        choices |= {"alignment_a": [1, 1, 2], "alignment_b": [1, 1, 2]}
     if get_version(chip) >= 90:
-        choices["overlap"] = ["none", "early", "late"]
+        choices |= {"overlap": ["none", "early", "late"], "constant_b": ["true"]}
     return pins | _draw_some(rng, choices, 0.1)

@@ -21,6 +21,7 @@ add_splitk_library(SplitKToNVGPU
   LINK_LIBS
   SplitKDialect
   MLIRControlFlowDialect
+  MLIRLLVMCommonConversion
   MLIRNVGPUDialect
   MLIRNVVMDialect
   MLIRPass

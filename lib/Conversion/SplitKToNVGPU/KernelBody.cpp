@@ -2,6 +2,7 @@
 
 #include "Outlining.h"
 
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -187,6 +188,18 @@ static std::string getKernelName(const PlannedOp &planned) {
   return name;
 }
 
+/// Tells the emulator which LLVM parameter points into B, which may then be
+/// read before the previous kernel has finished. It is the second of B's
+/// descriptor.
+static void markConstantB(gpu::GPUFuncOp kernel) {
+  Builder b(kernel.getContext());
+  auto typeOfA = cast<MemRefType>(kernel.getArgumentTypes().front());
+  unsigned index = MemRefDescriptor::getNumUnpackedValues(typeOfA) + 1;
+  kernel->setAttr("passthrough",
+                  b.getArrayAttr(b.getStrArrayAttr(
+                      {"splitk-constant-parameter", std::to_string(index)})));
+}
+
 OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
                                                 TypeRange parameters) {
   ImplicitLocOpBuilder b(planned.op->getLoc(), planned.op->getContext());
@@ -201,6 +214,8 @@ OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
   if (planned.getOverlap() != Overlap::None)
     kernel->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                     b.getUnitAttr());
+  if (planned.plan && planned.plan->constantB)
+    markConstantB(kernel);
   KernelBody(planned, kernel).build();
   return kernel;
 }

@@ -186,7 +186,7 @@ TEST_F(WgmmaTest, NeedsEachWaitAndFence) {
   expectFault(edit(body, "call void @llvm.nvvm.wgmma.fence.sync.aligned()"),
               "no wgmma.fence");
   config.overlap = true;
-  expectFault(body, "before griddepcontrol.wait");
+  expectFault(body, "griddepcontrol.wait");
 }
 
 TEST_F(WgmmaTest, RefusesTensorMapsThatTheDriverRefuses) {
