@@ -7,9 +7,9 @@ import random
 import sys
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,50 +37,53 @@ class Outcome(NamedTuple):
     from_cutlass: str | None = None
 
 
-@contextmanager
-def on_device(
-    device: Device, inputs: list[Value], output: Value
-) -> Iterator[tuple[list[Argument], int]]:
-    """Gives the arguments and a workspace. That and the output start poisoned."""
-    addresses = [device.upload(b"\xff" * WORKSPACE_BYTES)]
-
-    def place(value: Value, data: bytes) -> Argument:
-        if not value.array.ndim:
-            return Argument(int.from_bytes(data, "little"))
-        addresses.append(device.upload(data))
-        return Argument(addresses[-1], value.array.shape)
-
-    arguments = [place(value, value.to_bytes()) for value in inputs]
-    arguments.append(place(output, b"\xff" * len(output.to_bytes())))
-    yield arguments, addresses[0]
-    for address in addresses:
-        device.free(address)
+@cache
+def get_workspace(device: Device) -> int:
+    return device.upload(b"\xff" * WORKSPACE_BYTES)
 
 
-def fetch(device: Device, output: Argument, like: Value) -> Value:
-    return like.with_bytes(device.download(output.value, len(like.to_bytes())))
+def execute(
+    device: Device,
+    launch: Callable[[list[Argument], int], None],
+    inputs: Sequence[Value],
+    like: Value,
+) -> Value:
+    """Launches on the inputs, a poisoned output and a workspace."""
+    poison = b"\xff" * len(like.to_bytes())
+    arguments = [
+        Argument(device.upload(value.to_bytes()), value.array.shape)
+        if value.array.ndim
+        else Argument(int.from_bytes(value.to_bytes(), "little"))
+        for value in inputs
+    ]
+    arguments.append(Argument(device.upload(poison), like.array.shape))
+    launch(arguments, get_workspace(device))
+    output = device.download(arguments[-1].value, len(poison))
+    for argument in arguments:
+        if argument.sizes:
+            device.free(argument.value)
+    return like.with_bytes(output)
 
 
 def run_splitk(device: Device, call: splitk_api.Call, trial: Trial) -> Value:
-    with on_device(device, trial.inputs, trial.expected) as (arguments, workspace):
+    def launch(arguments: list[Argument], workspace: int) -> None:
         call.initialize(arguments, workspace, WORKSPACE_BYTES)
         call.run(arguments)
-        return fetch(device, arguments[-1], trial.expected)
+
+    return execute(device, launch, trial.inputs, trial.expected)
 
 
 def run_cutlass(device: Device, case: GemmCase | ReductionCase, trial: Trial) -> Value:
     *matrices, alpha, beta = trial.cutlass_inputs
-    run = cutlass.load(case.kernel.library, device.chip)
-    with on_device(device, matrices, trial.expected) as (arguments, workspace):
-        addresses = (argument.value for argument in arguments)
-        scalars = (float(alpha.array), float(beta.array))
-        if not run(
-            cutlass.Arguments(
-                *case.size, case.partitions, *scalars, *addresses, workspace
-            )
-        ):
-            raise Refusal("CUTLASS did not launch")
-        return fetch(device, arguments[-1], trial.expected)
+
+    def launch(arguments: list[Argument], workspace: int) -> None:
+        values = (*case.size, case.partitions, float(alpha.array), float(beta.array))
+        addresses = (*(argument.value for argument in arguments), workspace)
+        run = cutlass.load(case.kernel.library, device.chip)
+        if not run(cutlass.Arguments(*values, *addresses)):
+            raise Refusal("the launch failed")
+
+    return execute(device, launch, matrices, trial.expected)
 
 
 def run_kernel(
