@@ -17,6 +17,9 @@ from .problems import Problem, problem_sets, sized
 from .splitk_api import Compiled, Image, Options
 from .worker import Failure, Worker, starmap
 
+# Importing PyTorch from a cold disk is slow.
+START_SECONDS = 180
+
 
 class Job(NamedTuple):
     set: str
@@ -54,8 +57,13 @@ def _parse_arguments() -> argparse.Namespace:
         help='a file of lines "GLOB FIELDS", each timed as splitk-LINE',
     )
     add("--jobs", type=int, default=os.cpu_count(), help="compilers to run at once")
-    add("--timeout", type=float, default=60, help="seconds for one measurement")
-    add("--deadline", type=float, default=float("inf"), help="seconds for all of them")
+    add("--timeout", type=float, default=60, help="seconds to time or tune one")
+    add(
+        "--deadline",
+        type=float,
+        default=float("inf"),
+        help="seconds for all of them, and as many for tuning",
+    )
     add("--build-for", metavar="CHIP", help="only compile, which needs no GPU")
     arguments = parser.parse_args()
     if arguments.tune and not arguments.tuning_file:
@@ -94,7 +102,13 @@ def _list_jobs(arguments: argparse.Namespace, chip: str) -> Iterator[Job]:
                     yield Job(name, problem, column, options)
 
 
-# These two run in the worker, so that only it imports PyTorch and holds the GPU.
+# These three run in the worker, so that only it imports PyTorch and holds the GPU.
+def _start(chip: str) -> None:
+    from .bench import open_gpu
+
+    open_gpu(chip)
+
+
 def _measure(chip: str, job: Job, serialized: bytes) -> tuple[float, float, str]:
     from .peers import measure
 
@@ -133,12 +147,23 @@ def _run(
         return {"error": module.reason}
     row = _describe_plan(module.explanation) if module else {}
     serialized = module.serialized if module else b""
-    result = worker.call(timeout, _measure, chip, job, serialized)
+    result = worker.call(START_SECONDS, _start, chip) or worker.call(
+        timeout, _measure, chip, job, serialized
+    )
     if isinstance(result, Failure):
         return {**row, "error": result.reason}
     back_to_back, mixed, config = result
     times = {"back_to_back_us": f"{back_to_back:.3f}", "mixed_us": f"{mixed:.3f}"}
     return {"config": config, **row, **times}
+
+
+def _tune_all(worker: Worker, jobs: list[Job], arguments: argparse.Namespace) -> None:
+    deadline = time.monotonic() + arguments.deadline
+    for _, problem, peer, options in jobs:
+        if peer == "splitk-tuned" and time.monotonic() < deadline:
+            failure = worker.call(arguments.timeout, _tune, problem, options)
+            outcome = failure.reason if failure else "tuned"
+            print(f"{problem.name:28} {outcome}", flush=True)
 
 
 def _build_only(arguments: argparse.Namespace) -> int:
@@ -154,7 +179,6 @@ def main() -> int:
     arguments = _parse_arguments()
     if arguments.build_for:
         return _build_only(arguments)
-    deadline = time.monotonic() + arguments.deadline
     worker = Worker()
     device = worker.call(arguments.timeout, splitk_api.describe_device, False)
     if isinstance(device, Failure):
@@ -162,20 +186,12 @@ def main() -> int:
     gpu, chip = device
 
     jobs = list(_list_jobs(arguments, chip))
-    for job in jobs:
-        if (
-            arguments.tune
-            and job.peer == "splitk-tuned"
-            and time.monotonic() < deadline
-        ):
-            if failure := worker.call(
-                5 * arguments.timeout, _tune, job.problem, job.options
-            ):
-                print(f"tuning {job.problem.name}: {failure.reason}", file=sys.stderr)
+    if arguments.tune:
+        _tune_all(worker, jobs, arguments)
     modules = _compile(jobs, chip, arguments.jobs)
 
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    failures = 0
+    failures, deadline = 0, time.monotonic() + arguments.deadline
     with arguments.output.open("w", newline="") as file:
         writer = csv.DictWriter(file, report.COLUMNS, lineterminator="\n")
         writer.writeheader()

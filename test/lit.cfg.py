@@ -19,6 +19,8 @@ config.environment["PATH"] = os.pathsep.join(
         os.environ["PATH"],
     ]
 )
+if "-fsanitize" in config.cxx_flags:
+    config.available_features.add("sanitized")
 if shutil.which("ptxas", path=config.environment["PATH"]):
     config.available_features.add("ptxas")
 if os.path.exists("/usr/local/cuda/include/cuda.h"):
