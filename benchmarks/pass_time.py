@@ -22,11 +22,13 @@ def make_layers(count: int) -> str:
     ]
     for i in range(count):
         lines += [
-            f"%t{i} = linalg.transpose ins(%w : {W}) outs(%ew : {W}) permutation = [1, 0]",
+            f"%t{i} = linalg.transpose ins(%w : {W}) outs(%ew : {W})",
+            "    permutation = [1, 0]",
             f"%s{i} = linalg.matmul ins(%x{i}, %t{i} : {X}, {W})",
             f"    outs(%fill : {SUM}) -> {SUM}",
             f"%r{i} = linalg.copy ins(%s{i} : {SUM}) outs(%ex : {X}) -> {X}",
-            f"%x{i + 1} = linalg.add ins(%x{i}, %r{i} : {X}, {X}) outs(%ex : {X}) -> {X}",
+            f"%x{i + 1} = linalg.add ins(%x{i}, %r{i} : {X}, {X})",
+            f"    outs(%ex : {X}) -> {X}",
         ]
     return "\n".join([*lines, f"return %x{count} : {X}", "}"])
 

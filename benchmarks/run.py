@@ -147,9 +147,9 @@ def _run(
         return {"error": module.reason}
     row = _describe_plan(module.explanation) if module else {}
     serialized = module.serialized if module else b""
-    result = worker.call(START_SECONDS, _start, chip) or worker.call(
-        timeout, _measure, chip, job, serialized
-    )
+    if failure := worker.call(START_SECONDS, _start, chip):
+        sys.exit(f"error: {failure.reason}")
+    result = worker.call(timeout, _measure, chip, job, serialized)
     if isinstance(result, Failure):
         return {**row, "error": result.reason}
     back_to_back, mixed, config = result
