@@ -27,7 +27,6 @@ if os.path.exists("/usr/local/cuda/include/cuda.h"):
     config.available_features.add("cuda-headers")
 config.substitutions += [
     ("%mock-gpu", f"env LD_LIBRARY_PATH={config.splitk_binary_dir}/mock"),
-    ("%llvm-include", config.llvm_include_dir),
     ("%root", config.splitk_source_dir),
     ("%build", config.splitk_binary_dir),
     ("%cmake", config.cmake),

@@ -250,11 +250,14 @@ LogicalResult HostReader::readTensorMap(TensorMapOp op) {
     // The driver refuses an empty map, and a kernel loads nothing from one.
     map.sizes.push_back(exprs.create(Opcode::Max, view.sizes[dim], 1));
     map.box.push_back(op.getBox()[dim]);
+    if (dim + 1 == view.sizes.size())
+      continue;
     // It also checks the stride of an axis of size one, which may be anything.
-    if (dim + 1 < view.sizes.size())
-      map.strideBytes.push_back(
-          exprs.select(exprs.lt(view.sizes[dim], 2), 16,
-                       exprs.mul(view.strides[dim], map.elementBytes)));
+    Expr stride = exprs.mul(view.strides[dim], map.elementBytes);
+    Expr units =
+        exprs.create(Opcode::CeilDiv, exprs.create(Opcode::Max, stride, 1), 16);
+    map.strideBytes.push_back(exprs.select(exprs.lt(view.sizes[dim], 2),
+                                           exprs.mul(units, 16), stride));
   }
   tensorMaps[op] = std::move(map);
   // A launch that takes the map keeps its source alive.

@@ -169,19 +169,24 @@ Expected<std::vector<HostBuffer>> Rig::run(const rt::LoadedModule &module,
       return error;
     if (Error error = call.run(nullptr))
       return error;
-    Expected<std::vector<HostBuffer>> outputs = downloadOutputs();
-    if (!outputs)
-      return outputs;
-    for (auto [index, output] : llvm::enumerate(first))
-      if (output.getBytes() != (*outputs)[index].getBytes())
-        return makeError("{0} has other bits in run {1} than in run 1",
-                         getOutputName(index), run + 1);
-    if (run == 0)
-      first = std::move(*outputs);
+    if (Error error = run == 0 ? downloadOutputs().moveInto(first)
+                               : checkRepeated(first, "run " + Twine(run + 1)))
+      return error;
   }
   if (Error error = checkTickets(size->tickets))
     return error;
   return first;
+}
+
+Error Rig::checkRepeated(ArrayRef<HostBuffer> first, const Twine &when) const {
+  Expected<std::vector<HostBuffer>> outputs = downloadOutputs();
+  if (!outputs)
+    return outputs.takeError();
+  for (auto [index, output] : llvm::enumerate(first))
+    if (output.getBytes() != (*outputs)[index].getBytes())
+      return makeError("{0} has other bits after {1} than after the first run",
+                       getOutputName(index), when.str());
+  return Error::success();
 }
 
 Error Rig::checkInputs() const {
@@ -241,8 +246,9 @@ Expected<double> Rig::measure(rt::CudaDevice &gpu,
     if (Error error = replicateInputs(gpu))
       return error;
   rt::Call call(module, function);
-  if (Error error = initialize(call).takeError())
-    return error;
+  Expected<rt::WorkspaceSize> size = initialize(call);
+  if (!size)
+    return size.takeError();
   if (Error error = device.synchronize(nullptr))
     return error;
   Expected<double> total = gpu.measure(
@@ -258,5 +264,7 @@ Expected<double> Rig::measure(rt::CudaDevice &gpu,
       replays);
   if (!total)
     return total;
+  if (Error error = checkTickets(size->tickets))
+    return error;
   return *total / static_cast<double>(copies.size());
 }

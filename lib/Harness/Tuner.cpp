@@ -133,12 +133,16 @@ Error Contest::measure(Entry &entry, Stage stage) {
     if (Error error = compare(output, expected, workload.tolerance))
       return rt::makeError("wrong result: {0}",
                            llvm::toString(std::move(error)));
+  if (Error error =
+          rig->measure(gpu, **loaded, 0,
+                       stage == Stage::Trial ? trialReplays : finalReplays)
+              .moveInto(entry.measured))
+    return error;
+  if (Error error = rig->checkRepeated(*outputs, "the timed graphs"))
+    return error;
   if (reference.empty())
     reference = std::move(*outputs);
-  return rig
-      ->measure(gpu, **loaded, 0,
-                stage == Stage::Trial ? trialReplays : finalReplays)
-      .moveInto(entry.measured);
+  return Error::success();
 }
 
 Error Contest::announce(const Entry &entry, Stage stage) const {

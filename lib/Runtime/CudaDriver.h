@@ -40,6 +40,7 @@ constexpr int jitErrorLog = 5;
 constexpr int jitErrorLogBytes = 6;
 constexpr int launchClusterDimension = 4;
 constexpr int launchProgrammaticSerialization = 6;
+constexpr unsigned streamNonBlocking = 1;
 constexpr int captureRelaxed = 2;
 constexpr int promoteL2By256Bytes = 3;
 

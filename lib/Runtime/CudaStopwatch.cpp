@@ -51,9 +51,10 @@ Expected<std::unique_ptr<Stopwatch>>
 Stopwatch::create(const Driver &driver, Device &device, uint64_t l2Bytes,
                   unsigned multiprocessors) {
   std::unique_ptr<Stopwatch> watch(new Stopwatch(driver));
-  // A blocking stream: it waits for what the null stream is still preparing.
-  if (Error error = driver.check(driver.createStream(&watch->stream, 0),
-                                 "create a stream"))
+  // Capturing a blocking stream would bar other threads from the null stream.
+  if (Error error =
+          driver.check(driver.createStream(&watch->stream, streamNonBlocking),
+                       "create a stream"))
     return error;
   for (Handle *event : {&watch->start, &watch->stop})
     if (Error error =

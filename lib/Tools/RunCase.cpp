@@ -114,6 +114,10 @@ Error RunCase::run(const Function &function) {
         rig->measure(*settings.gpu, *loaded, function.index, benchmarkReplays);
     if (!time)
       return time.takeError();
+    // A function that writes an argument may also read it, as in C += A * B.
+    if (outputs->size() == function.workload.results.size())
+      if (Error error = rig->checkRepeated(*outputs, "the timed graphs"))
+        return error;
     uint64_t bytes = 0;
     for (const rt::HostBuffer &argument : function.workload.arguments)
       bytes += argument.getBytes().size();

@@ -232,7 +232,10 @@ static SmallVector<Case> getCases(const llvm::MemoryBuffer &input, bool split) {
 
 /// After a fault, a GPU fails everything until the process ends.
 static bool hasFaulted(const RunSettings &settings) {
-  return settings.gpu && llvm::errorToBool(settings.gpu->synchronize(nullptr));
+  if (!settings.gpu || !llvm::errorToBool(settings.gpu->synchronize(nullptr)))
+    return false;
+  reportError("the GPU has faulted, so nothing more can run in this process");
+  return true;
 }
 
 static unsigned getJobs(const Flags &flags) {

@@ -23,6 +23,11 @@ public:
   llvm::Expected<std::vector<rt::HostBuffer>>
   run(const rt::LoadedModule &module, unsigned function, unsigned runs = 1);
 
+  /// Fails unless the outputs now hold the bits that `run` returned as `first`.
+  /// `when` names the runs since then.
+  llvm::Error checkRepeated(ArrayRef<rt::HostBuffer> first,
+                            const Twine &when) const;
+
   /// Fails if an argument that should only be read has changed.
   llvm::Error checkInputs() const;
 

@@ -24,7 +24,7 @@ public:
 
   /// Captures what `enqueue` launches in a graph, and returns the median time
   /// of `replays` runs of it in microseconds. Each starts with L2 full of
-  /// unrelated, clean data.
+  /// unrelated, clean data. It does not wait for work on other streams.
   virtual llvm::Expected<double>
   measure(llvm::function_ref<llvm::Error(Stream)> enqueue,
           unsigned replays) = 0;

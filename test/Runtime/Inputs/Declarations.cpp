@@ -35,6 +35,7 @@ static_assert(jitErrorLogBytes == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES);
 static_assert(launchClusterDimension == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION);
 static_assert(launchProgrammaticSerialization ==
               CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION);
+static_assert(streamNonBlocking == CU_STREAM_NON_BLOCKING);
 static_assert(captureRelaxed == CU_STREAM_CAPTURE_MODE_RELAXED);
 static_assert(promoteL2By256Bytes == CU_TENSOR_MAP_L2_PROMOTION_L2_256B);
 static_assert(CU_TENSOR_MAP_DATA_TYPE_UINT32 == 2 &&
