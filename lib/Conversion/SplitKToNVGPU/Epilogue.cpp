@@ -105,12 +105,9 @@ void Epilogue::prefetchInputs() {
     GlobalTile tile = getTile(*input.access);
     for (const Run &run : loads)
       b.when(isInside(tile, input, run.first) & b.isFirstHolder(layout), [&] {
-        NVVM::PrefetchOp::create(
-            b,
-            b.getAttr<NVVM::PrefetchCacheLevelAttr>(
-                NVVM::PrefetchCacheLevel::L2),
-            nullptr, tile.getMemory().getPointer(tile.getOffset(run.first)),
-            nullptr, /*tensormap=*/false);
+        // Every chip has this, but LLVM selects its intrinsic only for sm_90.
+        b.inlinePtx(Type(), "prefetch.global.L2 [$0];", "l",
+                    tile.getMemory().getPointer(tile.getOffset(run.first)));
       });
   }
 }
