@@ -108,6 +108,9 @@ std::unique_ptr<Oracle> Oracle::create(ModuleOp source,
   });
   if (!lowered)
     return nullptr;
+  // LLVM IR has no place for the attributes that describe the inputs.
+  for (auto function : lowered->getOps<FunctionOpInterface>())
+    function.removeArgAttrsAttr();
   if (Error error = jit(*lowered).moveInto(oracle->engine)) {
     source.emitError("cannot compile the oracle: ")
         << llvm::toString(std::move(error));

@@ -164,7 +164,7 @@ class _Drawer:
         return f"%{'result' if out.name == 'd' else 'sums'} = {text} -> {out.type}"
 
     def draw_plan(self, splits: bool) -> None:
-        if not splits or chance(self.rng, 0.8):
+        if chance(self.rng, 0.8):
             self.pins = draw_pins(self.rng, self.math, self.chip, self.wgmma, splits)
 
     def draw_splitk(self) -> str:

@@ -123,11 +123,11 @@ def draw_reduce_pins(rng: Random, probability: float) -> Pins:
 def draw_pins(
     rng: Random, math: Arithmetic, chip: str, wgmma: bool, splits: bool
 ) -> Pins:
-    """Unless it `splits`, the op has its own slices, which the tiles must fix."""
+    """Unless it `splits`, the op has its own slices, whose number is fixed."""
     switch = ["true", "false"]
     pins = _draw_some(rng, {"swap": switch, "stages": [2, 2, 3, 4, 5]}, 0.4)
     tiles = _draw_tiles(rng, math, chip, wgmma)
-    if not splits or chance(rng, 0.5):
+    if chance(rng, 0.5):
         pins |= tiles
     elif chance(rng, 0.4):
         pins.update([rng.choice(list(tiles.items()))])

@@ -1,0 +1,1 @@
+add_splitk_unittest(LargeSizeTests LargeSizeTest.cpp LINK_LIBS SplitKCAPI)
