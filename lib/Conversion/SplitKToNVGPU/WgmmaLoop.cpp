@@ -11,6 +11,7 @@
 #include "splitk/IR/WarpOps.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -40,13 +41,21 @@ struct BoxedTile {
                            : byPosition(inLine, lines);
   }
 
-  /// A matrix descriptor without its address. It counts in 16 bytes.
-  int64_t getDescriptorFields() const {
-    uint64_t toNextBox = side.isAlongK() ? 1 : getBoxTotal() / 16;
-    uint64_t toNextEightLines = 8 * side.getBoxBytes() / 16;
-    uint64_t swizzle = 8 - llvm::Log2_64(side.getBoxBytes());
-    return static_cast<int64_t>(toNextBox << 16 | toNextEightLines << 32 |
-                                swizzle << 62);
+  /// The matrix descriptor for the shared address `start`. Both count in 16
+  /// bytes.
+  Value getDescriptor(KernelBuilder &b, Int start) const {
+    int64_t toNextBox = side.isAlongK() ? 1 : getBoxTotal() / 16;
+    int64_t toNextEightLines = 8 * side.getBoxBytes() / 16;
+    uint32_t swizzle = 8 - llvm::Log2_64(side.getBoxBytes());
+    // The halves are joined as a vector, so that LLVM does no 64-bit arithmetic
+    // on them: ptxas 13.0 can drop the high half of such a sum.
+    Values halves = {
+        start + (toNextBox << 16),
+        b.i32(static_cast<int32_t>(toNextEightLines | swizzle << 30))};
+    return LLVM::BitcastOp::create(
+        b, b.getI64Type(),
+        vector::FromElementsOp::create(b, VectorType::get(2, b.getI32Type()),
+                                       halves));
   }
 };
 
@@ -78,9 +87,8 @@ private:
   void setUp();
   void load(const BoxedTile &tile, Int step);
   void produce();
-  std::array<Int, 2> getDescriptors(Int warp);
-  Value multiplyAdd(Int stage, const std::array<Int, 2> &descriptors,
-                    Value sum);
+  std::array<Int, 2> getStarts(Int warp);
+  Value multiplyAdd(Int stage, const std::array<Int, 2> &starts, Value sum);
   void release(Int step);
   Value consume(Int warp, Value zero);
 
@@ -190,13 +198,13 @@ void WgmmaLoop::produce() {
   });
 }
 
-/// The descriptors of this warpgroup's part of the first stage.
-std::array<Int, 2> WgmmaLoop::getDescriptors(Int warp) {
+/// Where this warpgroup's parts of the first stage start, in 16 bytes.
+std::array<Int, 2> WgmmaLoop::getStarts(Int warp) {
   constexpr int64_t kAddressBits = 0x3ffff;
   Int first = b.wrap(LLVM::PtrToIntOp::create(b, b.getI32Type(),
                                               bytes.getPointer(b.i32(0)))) &
               kAddressBits;
-  std::array<Int, 2> descriptors;
+  std::array<Int, 2> starts;
   for (auto [index, tile] : llvm::enumerate(tiles)) {
     LinearMap groups =
         getFactorLayout(loop.sumType.getLayout(), kScalarInstruction,
@@ -205,21 +213,20 @@ std::array<Int, 2> WgmmaLoop::getDescriptors(Int warp) {
             .warps.dropFront(2);
     Int address = first + b.apply(groups.then(tile.getBytes()), warp >> 2) +
                   tile.firstByte;
-    descriptors[index] = address >> 4;
+    starts[index] = address >> 4;
   }
-  return descriptors;
+  return starts;
 }
 
-Value WgmmaLoop::multiplyAdd(Int stage, const std::array<Int, 2> &descriptors,
+Value WgmmaLoop::multiplyAdd(Int stage, const std::array<Int, 2> &starts,
                              Value sum) {
   Int stageOffset = stage * (loop.tiling.getStageBytes() / 16);
   NVVM::WgmmaFenceAlignedOp::create(b);
   for (int64_t k = 0; k < plan.warp.k; k += plan.instruction.k) {
     Values operands;
-    for (auto [tile, descriptor] : llvm::zip(tiles, descriptors))
-      operands.push_back(
-          (descriptor + stageOffset + tile.getBytes().apply(k) / 16).toI64() |
-          tile.getDescriptorFields());
+    for (auto [tile, start] : llvm::zip(tiles, starts))
+      operands.push_back(tile.getDescriptor(
+          b, start + stageOffset + tile.getBytes().apply(k) / 16));
     sum = WarpgroupMmaOp::create(
         b, operands[0], operands[1], sum, loop.arithmetic.a, loop.arithmetic.b,
         loop.arithmetic.flags, !tiles[0].side.isAlongK(),
@@ -242,10 +249,10 @@ void WgmmaLoop::release(Int step) {
 }
 
 Value WgmmaLoop::consume(Int warp, Value zero) {
-  std::array<Int, 2> descriptors = getDescriptors(warp);
+  std::array<Int, 2> starts = getStarts(warp);
   auto body = [&](Int step, ValueRange carried) {
     b.waitForPhase(getFull(getStage(step)), getPhase(step));
-    Value sum = multiplyAdd(getStage(step), descriptors, carried.back());
+    Value sum = multiplyAdd(getStage(step), starts, carried.back());
     if (!plan.promote) {
       // This step's multiply stays in flight, and the one before has finished.
       NVVM::WgmmaWaitGroupSyncOp::create(b, 1);
