@@ -12,8 +12,9 @@ X, W, SUM = "tensor<8x512xbf16>", "tensor<512x512xbf16>", "tensor<8x512xf32>"
 
 def make_layers(count: int) -> str:
     """Like a front end, shares the fill and the empty tensors among all layers."""
+    weights = ", ".join(f"%w{i}: {W}" for i in range(count))
     lines = [
-        f"func.func @layers(%x0: {X}, %w: {W}) -> {X} {{",
+        f"func.func @layers(%x0: {X}, {weights}) -> {X} {{",
         "%zero = arith.constant 0.0 : f32",
         f"%ex = tensor.empty() : {X}",
         f"%ew = tensor.empty() : {W}",
@@ -22,7 +23,7 @@ def make_layers(count: int) -> str:
     ]
     for i in range(count):
         lines += [
-            f"%t{i} = linalg.transpose ins(%w : {W}) outs(%ew : {W})",
+            f"%t{i} = linalg.transpose ins(%w{i} : {W}) outs(%ew : {W})",
             "    permutation = [1, 0]",
             f"%s{i} = linalg.matmul ins(%x{i}, %t{i} : {X}, {W})",
             f"    outs(%fill : {SUM}) -> {SUM}",

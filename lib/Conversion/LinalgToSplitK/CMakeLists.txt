@@ -1,4 +1,5 @@
 add_splitk_library(SplitKFromLinalg
+  Buffers.cpp
   Contraction.cpp
   Conversion.cpp
   Dimensions.cpp
@@ -14,4 +15,5 @@ add_splitk_library(SplitKFromLinalg
   SplitKDialect
   SplitKPlanning
   SplitKPreparation
+  MLIRAnalysis
   MLIRLinalgDialect)

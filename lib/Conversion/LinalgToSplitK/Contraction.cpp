@@ -132,8 +132,9 @@ bool splitk::looksLikeProduct(linalg::LinalgOp op) {
 
 bool splitk::isElementwise(Operation *op) {
   auto structured = dyn_cast_if_present<linalg::LinalgOp>(op);
-  return structured && op->getNumResults() == 1 &&
-         structured.hasPureTensorSemantics() &&
+  return structured && structured.getNumDpsInits() == 1 &&
+         (structured.hasPureTensorSemantics() ||
+          structured.hasPureBufferSemantics()) &&
          !structured.getNumReductionLoops() && hasScalarBody(structured);
 }
 

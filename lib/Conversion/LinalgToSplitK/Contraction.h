@@ -37,7 +37,7 @@ struct Contraction {
 /// Whether `op` sums products, so that a user may expect it to be converted.
 bool looksLikeProduct(linalg::LinalgOp op);
 
-/// Whether `op` makes one tensor, each element on its own, with ops that an
+/// Whether `op` writes one output, each element on its own, with ops that an
 /// epilogue may hold.
 bool isElementwise(Operation *op);
 

@@ -2,6 +2,7 @@
 
 #include "Conversion.h"
 
+#include "Buffers.h"
 #include "Contraction.h"
 #include "Factors.h"
 #include "Fusion.h"
@@ -20,13 +21,8 @@ using namespace mlir::splitk;
 /// The fill that gives the memref output of `op` its value, if nothing touches
 /// memory between the two.
 static linalg::FillOp findBufferFill(linalg::LinalgOp op) {
-  Operation *before = op->getPrevNode();
-  while (before &&
-         (isMemoryEffectFree(before) ||
-          hasSingleEffect<MemoryEffects::Allocate>(before)) &&
-         !isa<linalg::LinalgOp>(before))
-    before = before->getPrevNode();
-  auto fill = dyn_cast_if_present<linalg::FillOp>(before);
+  auto fill =
+      dyn_cast_if_present<linalg::FillOp>(getPreviousAccess(op).getOperation());
   return fill && op.hasPureBufferSemantics() &&
                  fill.getOutputs() == op.getDpsInits()
              ? fill
@@ -81,7 +77,7 @@ public:
             Draft &draft)
       : contraction(contraction), op(contraction.op),
         neighbourhood(neighbourhood), b(op.getLoc(), op, &draft),
-        loops(space.addLoops(op)) {}
+        loops(space.addLoops(op)), bufferFill(findBufferFill(op)) {}
 
   llvm::Expected<GemmOp> build();
   void commit(RewriterBase &rewriter);
@@ -89,6 +85,7 @@ public:
 private:
   llvm::Expected<Dimensions> chooseFactors();
   Value addInitialValue(Epilogue &epilogue, Value sum);
+  void fuse(Epilogue &epilogue, const Dimensions &dims);
   Value getDestination(const Epilogue &epilogue);
   bool shouldTranspose(const Dimensions &dims) const;
   GemmOp createGemm(const Dimensions &dims, SmallVector<Operand> operands);
@@ -100,8 +97,10 @@ private:
   LoopSpace space;
   Indexing loops;
   std::array<FactorSource, 2> factors;
-  Output output;
   linalg::FillOp bufferFill;
+  Output output;
+  /// The op that the product replaces, after those on memrefs that it takes in.
+  SmallVector<Operation *> replaced;
   SmallVector<Value> results;
 };
 } // namespace
@@ -120,9 +119,11 @@ llvm::Expected<Dimensions> Converter::chooseFactors() {
   std::array<SmallVector<FactorSource>, 2> sources;
   for (auto [found, factor] : llvm::zip(sources, contraction.factors))
     found = traceFactor(
-        space, {std::exchange(views[factor.operand->getOperandNumber()], {}),
-                factor.widening,
-                {}});
+        space,
+        {std::exchange(views[factor.operand->getOperandNumber()], {}),
+         factor.widening,
+         {}},
+        op);
 
   // Folding a broadcast changes the roles of the loops, and may leave one
   // without a role or a zero point with only a part of a dimension.
@@ -155,7 +156,6 @@ llvm::Expected<Dimensions> Converter::chooseFactors() {
 /// Adds the output's old value to `sum`, and rounds to the output's type.
 Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
   Value init = op.getDpsInits().front();
-  bufferFill = findBufferFill(op);
   Value old = bufferFill ? epilogue.evaluate(bufferFill, output.indexing)
                          : epilogue.read({init, output.indexing});
   if (!old)
@@ -171,9 +171,29 @@ Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
   return convert(sum, getElementTypeOrSelf(init));
 }
 
+void Converter::fuse(Epilogue &epilogue, const Dimensions &dims) {
+  if (op->getNumResults()) {
+    output = fuseConsumers(epilogue, space, dims, neighbourhood, output);
+  } else {
+    SmallVector<Value> read = op.getDpsInputs();
+    for (auto [source, factor] : llvm::zip(factors, contraction.factors))
+      read[factor.operand->getOperandNumber()] = source.view.value;
+    output =
+        fuseBufferConsumers(epilogue, space, dims, neighbourhood, output, read);
+    if (bufferFill)
+      replaced.push_back(bufferFill);
+    for (linalg::LinalgOp fused = op; fused != output.op;
+         fused = getNextAccess(fused))
+      replaced.push_back(fused);
+  }
+  replaced.push_back(output.op);
+}
+
 /// The destination that the source chose, from before the fused ops wrote it.
 Value Converter::getDestination(const Epilogue &epilogue) {
   Value destination = output.op.getDpsInits().front();
+  if (isa<MemRefType>(destination.getType()))
+    return destination;
   while (epilogue.lookup(destination) ||
          destination.getDefiningOp<linalg::FillOp>()) {
     auto writer = destination.getDefiningOp<DestinationStyleOpInterface>();
@@ -263,8 +283,7 @@ llvm::Expected<GemmOp> Converter::build() {
   if (!output.scalar || !epilogue.isWithinLimits())
     return refuse(
         "an epilogue cannot read its zero points or its output's first value");
-  if (op->getNumResults())
-    output = fuseConsumers(epilogue, space, *dims, neighbourhood, output);
+  fuse(epilogue, *dims);
 
   b.setInsertionPoint(output.op);
   for (const View &input : epilogue.finish(output.scalar))
@@ -281,9 +300,7 @@ llvm::Expected<GemmOp> Converter::build() {
 }
 
 void Converter::commit(RewriterBase &rewriter) {
-  neighbourhood.replace(rewriter, output.op, results, op);
-  if (bufferFill)
-    neighbourhood.replace(rewriter, bufferFill, {}, nullptr);
+  neighbourhood.replace(rewriter, replaced, results, op);
 }
 
 llvm::Expected<GemmOp>

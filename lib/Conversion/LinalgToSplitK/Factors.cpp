@@ -2,6 +2,8 @@
 
 #include "Factors.h"
 
+#include "Buffers.h"
+
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 using namespace mlir;
@@ -16,8 +18,8 @@ View FactorSource::createView(ImplicitLocOpBuilder &b) const {
   return {tensor::ExtractSliceOp::create(b, view.value, slice), view.indexing};
 }
 
-static std::optional<FactorSource> stepOverCopy(FactorSource source) {
-  auto op = source.view.value.getDefiningOp<linalg::LinalgOp>();
+static std::optional<FactorSource> stepOverCopy(FactorSource source,
+                                                linalg::LinalgOp op) {
   if (!isCopy(op, source.widening))
     return std::nullopt;
   OpOperand &input = *op.getDpsInputOperand(0),
@@ -25,7 +27,7 @@ static std::optional<FactorSource> stepOverCopy(FactorSource source) {
   std::optional<Indexing> loops = solveLoops(op, output, source.view.indexing);
   std::optional<Indexing> indexing =
       loops ? getIndexing(op, input, *loops) : std::nullopt;
-  if (!indexing || !isa<TensorType>(input.get().getType()))
+  if (!indexing || !isa<ShapedType>(input.get().getType()))
     return std::nullopt;
 
   FactorSource next = {{input.get(), *indexing}, source.widening, {}};
@@ -55,21 +57,8 @@ static FactorSource stepOverSlice(const FactorSource &source,
   return next;
 }
 
-static std::optional<FactorSource> stepBack(LoopSpace &space,
-                                            const FactorSource &source) {
-  Value value = source.view.value;
-  if (value.getDefiningOp<linalg::LinalgOp>())
-    return stepOverCopy(source);
-  if (!source.slice.empty())
-    return std::nullopt;
-  if (auto slice = value.getDefiningOp<tensor::ExtractSliceOp>())
-    return stepOverSlice(source, slice);
-  if (std::optional<View> view = stepOverReshape(space, source.view))
-    return FactorSource{*view, source.widening, {}};
-  return std::nullopt;
-}
-
-/// Whether there is a copy behind the views that lead to `value`.
+/// Whether there is a copy behind the views that lead to `value`. Views cost
+/// nothing, so they are crossed only on the way to a copy.
 static bool hasCopyBehind(Value value) {
   for (size_t step = 0; step < kMaxSteps; ++step) {
     Operation *op = value.getDefiningOp();
@@ -82,13 +71,30 @@ static bool hasCopyBehind(Value value) {
   return isCopy(value.getDefiningOp(), unused);
 }
 
+static std::optional<FactorSource>
+stepBack(LoopSpace &space, const FactorSource &source, Operation *product) {
+  Value value = source.view.value;
+  if (isa<MemRefType>(value.getType()))
+    return stepOverCopy(source, findRepeatableWriter(value, product));
+  if (!hasCopyBehind(value))
+    return std::nullopt;
+  if (auto op = value.getDefiningOp<linalg::LinalgOp>())
+    return stepOverCopy(source, op);
+  if (!source.slice.empty())
+    return std::nullopt;
+  if (auto slice = value.getDefiningOp<tensor::ExtractSliceOp>())
+    return stepOverSlice(source, slice);
+  if (std::optional<View> view = stepOverReshape(space, source.view))
+    return FactorSource{*view, source.widening, {}};
+  return std::nullopt;
+}
+
 SmallVector<FactorSource> splitk::traceFactor(LoopSpace &space,
-                                              const FactorSource &factor) {
+                                              const FactorSource &factor,
+                                              Operation *product) {
   SmallVector<FactorSource> sources = {factor};
-  // Views cost nothing, so they are only crossed on the way to a copy.
-  while (sources.size() < kMaxSteps &&
-         hasCopyBehind(sources.back().view.value)) {
-    std::optional<FactorSource> next = stepBack(space, sources.back());
+  while (sources.size() < kMaxSteps) {
+    std::optional<FactorSource> next = stepBack(space, sources.back(), product);
     if (!next)
       break;
     sources.push_back(*next);

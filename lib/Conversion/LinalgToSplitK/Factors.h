@@ -21,8 +21,8 @@ struct FactorSource {
 
 /// Follows `factor` back through the ops that only copy it. Returns the values
 /// on the way that could stand in for it, the furthest first and itself last.
-SmallVector<FactorSource> traceFactor(LoopSpace &space,
-                                      const FactorSource &factor);
+SmallVector<FactorSource>
+traceFactor(LoopSpace &space, const FactorSource &factor, Operation *product);
 
 } // namespace mlir::splitk
 

@@ -2,9 +2,11 @@
 
 #include "Fusion.h"
 
+#include "Buffers.h"
 #include "Contraction.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <map>
 
@@ -106,6 +108,66 @@ Output splitk::fuseConsumers(Epilogue &epilogue, LoopSpace &space,
     if (frontier.add(view.value) && isa<linalg::LinalgOp>(op) &&
         dims.canIndex(view))
       last = {cast<linalg::LinalgOp>(op), element->indexing, element->scalar};
+  }
+  return last;
+}
+
+/// Whether `op` gives the same result if it joins ops that read and write these
+/// buffers. If so, adds its own to them.
+static bool addBuffers(linalg::LinalgOp op, SmallVectorImpl<Value> &read,
+                       SetVector<Value> &written) {
+  Value output = op.getDpsInits().front();
+  auto avoidsOutput = [&](Value buffer) { return areDisjoint(buffer, output); };
+  if (!written.contains(output) && !(llvm::all_of(read, avoidsOutput) &&
+                                     llvm::all_of(written, avoidsOutput)))
+    return false;
+  for (OpOperand *input : op.getDpsInputOperands()) {
+    if (written.contains(input->get()))
+      continue;
+    // If a broadcast input overlapped the output, `op` would race with itself.
+    bool isBroadcast = !solveLoops(op, *input, Indexing(op.getRank(input)));
+    for (Value buffer : written)
+      if (!areDisjoint(input->get(), buffer) &&
+          !(isBroadcast && buffer == output))
+        return false;
+    read.push_back(input->get());
+  }
+  written.insert(output);
+  return true;
+}
+
+Output splitk::fuseBufferConsumers(Epilogue &epilogue, const LoopSpace &space,
+                                   const Dimensions &dims,
+                                   const Neighbourhood &neighbourhood,
+                                   Output start, SmallVector<Value> read) {
+  linalg::LinalgOp op = start.op;
+  SetVector<Value> written;
+  written.insert(op.getDpsInits().front());
+  epilogue.define({written.front(), start.indexing}, start.scalar);
+  auto isEarlier = [&](Operation *user) {
+    std::optional<size_t> position = neighbourhood.getPosition(user);
+    return isa<linalg::LinalgOp>(user) && position &&
+           position <= neighbourhood.getPosition(op);
+  };
+
+  Output last = std::move(start);
+  while ((op = getNextAccess(op)) && isElementwise(op) &&
+         addBuffers(op, read, written)) {
+    std::optional<Element> element = fuseElementwise(epilogue, op);
+    if (!element || !element->scalar || !epilogue.isWithinLimits())
+      break;
+    View view = {op.getDpsInits().front(), element->indexing};
+    if (const View *before = epilogue.lookup(view.value);
+        before && !space.areEqual(before->indexing, view.indexing))
+      break;
+    epilogue.define(view, element->scalar);
+    auto isSettled = [&](Value buffer) {
+      return buffer == view.value ||
+             (buffer.getParentBlock() == op->getBlock() &&
+              isPrivateTo(buffer, isEarlier));
+    };
+    if (llvm::all_of(written, isSettled) && dims.canIndex(view))
+      last = {op, element->indexing, element->scalar};
   }
   return last;
 }

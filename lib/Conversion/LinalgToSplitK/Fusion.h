@@ -21,6 +21,13 @@ Output fuseConsumers(Epilogue &epilogue, LoopSpace &space,
                      const Dimensions &dims, const Neighbourhood &neighbourhood,
                      Output start);
 
+/// The same on memrefs, for the elementwise ops that directly follow `start`.
+/// `read` has the buffers that the product reads so far.
+Output fuseBufferConsumers(Epilogue &epilogue, const LoopSpace &space,
+                           const Dimensions &dims,
+                           const Neighbourhood &neighbourhood, Output start,
+                           SmallVector<Value> read);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_FUSION_H

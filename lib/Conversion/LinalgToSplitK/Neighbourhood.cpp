@@ -2,6 +2,7 @@
 
 #include "Neighbourhood.h"
 
+#include "Buffers.h"
 #include "Contraction.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -69,7 +70,17 @@ static LogicalResult answerSizeQueries(RewriterBase &rewriter, Operation *op) {
   return success();
 }
 
-void Neighbourhood::replace(RewriterBase &rewriter, Operation *op,
+/// Whether `op` makes a buffer that nothing reads.
+static bool isUnreadBuffer(Operation *op) {
+  return op->getNumResults() == 1 &&
+         isPrivateTo(op->getResult(0), [&](Operation *user) {
+           return isElementwise(user) &&
+                  cast<linalg::LinalgOp>(user).getDpsInits().front() ==
+                      op->getResult(0);
+         });
+}
+
+void Neighbourhood::replace(RewriterBase &rewriter, ArrayRef<Operation *> ops,
                             ValueRange results, Operation *converted) {
   SetVector<Operation *> candidates;
   auto retire = [&](Operation *dead) {
@@ -81,23 +92,26 @@ void Neighbourhood::replace(RewriterBase &rewriter, Operation *op,
     });
     forget(dead);
   };
-  retire(op);
-  rewriter.replaceOp(op, results);
+  auto erase = [&](Operation *dead) {
+    retire(dead);
+    candidates.remove(dead);
+    rewriter.eraseOp(dead);
+  };
+  retire(ops.back());
+  rewriter.replaceOp(ops.back(), results);
+  llvm::for_each(ops.drop_back(), erase);
 
   while (!candidates.empty()) {
     Operation *next = candidates.pop_back_val();
-    if (!llvm::all_of(next->getUsers(), isSizeQuery) ||
-        !wouldOpBeTriviallyDead(next) ||
-        (next != converted && isProduct(next)) ||
-        (next->getNumRegions() && !isa<linalg::LinalgOp>(next)) ||
-        failed(answerSizeQueries(rewriter, next)))
+    bool isDead = llvm::all_of(next->getUsers(), isSizeQuery) &&
+                  wouldOpBeTriviallyDead(next) &&
+                  (next == converted || !isProduct(next)) &&
+                  (!next->getNumRegions() || isa<linalg::LinalgOp>(next));
+    if (!isUnreadBuffer(next) &&
+        !(isDead && succeeded(answerSizeQueries(rewriter, next))))
       continue;
-    for (Operation *query : llvm::make_early_inc_range(next->getUsers())) {
-      candidates.remove(query);
-      forget(query);
-      rewriter.eraseOp(query);
-    }
-    retire(next);
-    rewriter.eraseOp(next);
+    while (!next->use_empty())
+      erase(*next->user_begin());
+    erase(next);
   }
 }

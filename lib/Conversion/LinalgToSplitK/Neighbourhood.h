@@ -22,10 +22,10 @@ public:
   /// best left for that contraction's epilogue.
   bool followsProduct(Operation *op) const { return followers.contains(op); }
 
-  /// Replaces `op`, and erases the ops that only it needed. No contraction but
-  /// `converted` is erased.
-  void replace(RewriterBase &rewriter, Operation *op, ValueRange results,
-               Operation *converted);
+  /// Replaces the last of `ops` by `results` and erases the others, then erases
+  /// what only they needed. No contraction but `converted` is erased that way.
+  void replace(RewriterBase &rewriter, ArrayRef<Operation *> ops,
+               ValueRange results, Operation *converted);
 
 private:
   void forget(Operation *op);

@@ -16,7 +16,8 @@ def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
     that lead to a factor fold into its map, and a batch that one factor lacks
     joins the other's rows or columns. The elementwise ops that follow the sum
     become the epilogue, along with those that compute their other operands. On
-    memrefs, a fill just before the contraction is folded.
+    memrefs, views stay views, and copies, fills and the ops directly after the
+    contraction are taken in where aliasing cannot change the result.
 
     Sums are reassociated and held in at least f32. Every other rounding stays.
     A product that cannot be converted is left as it is, with a remark.
