@@ -22,7 +22,7 @@ class Tensor:
 
     @property
     def type(self) -> str:
-        sizes = ["?" if d else str(n) for n, d in zip(self.shape, self.dynamic)]
+        sizes = ["?" if d else str(n) for n, d in zip(self.shape, self.dynamic, strict=False)]
         return f"tensor<{'x'.join([*sizes, self.element])}>"
 
     def pick(self, axes: list[int]) -> "Tensor":
@@ -70,7 +70,7 @@ class Function:
         return result
 
     def sizes(self, t: Tensor) -> str:
-        return join(self.index(n) if d else n for n, d in zip(t.shape, t.dynamic))
+        return join(self.index(n) if d else n for n, d in zip(t.shape, t.dynamic, strict=False))
 
     def empty(self, t: Tensor) -> Tensor:
         sizes = [
@@ -112,7 +112,9 @@ class Function:
         if t.dynamic[axis]:
             flags = self.random.choice([[True, False], [False, True], [True, True]])
         shape = [*t.shape[:axis], size // minor, minor, *t.shape[axis + 1 :]]
-        return Tensor(shape, t.dynamic[:axis] + flags + t.dynamic[axis + 1 :], t.element)
+        return Tensor(
+            shape, t.dynamic[:axis] + flags + t.dynamic[axis + 1 :], t.element
+        )
 
     def merge(self, t: Tensor, axis: int) -> Tensor:
         pair = slice(axis, axis + 2)
@@ -125,13 +127,15 @@ class Function:
         if len(out.shape) < len(source.shape):
             text = f"collapse_shape {source.name} {groups}"
         else:
-            text = f"expand_shape {source.name} {groups} output_shape [{self.sizes(out)}]"
+            text = (
+                f"expand_shape {source.name} {groups} output_shape [{self.sizes(out)}]"
+            )
         return self.define(out, f"tensor.{text} : {source.type} into {out.type}")
 
     def slice(self, t: Tensor, depth: int) -> Tensor:
         offsets = [self.random.randrange(2) for _ in t.shape]
         strides = [self.random.choice([1, 1, 2]) for _ in t.shape]
-        shape = [o + n * s for o, n, s in zip(offsets, t.shape, strides)]
+        shape = [o + n * s for o, n, s in zip(offsets, t.shape, strides, strict=False)]
         source = self.produce(Tensor(shape, t.dynamic, t.element), depth)
         return self.define(
             t,
@@ -192,12 +196,16 @@ class Function:
         pick = self.random.choice
         roles = "b" * pick([0, 0, 1]) + "m" * pick([0, 1, 1, 2])
         roles += "n" * pick([0, 1, 1, 2]) + "k" * pick([1, 1, 2])
-        space = Tensor([pick([1, 2, 3, 4, 6]) for _ in roles], [self.flip() for _ in roles])
+        space = Tensor(
+            [pick([1, 2, 3, 4, 6]) for _ in roles], [self.flip() for _ in roles]
+        )
         maps = [
             self.shuffled(i for i, role in enumerate(roles) if role in wanted)
             for wanted in ("bmk", "bnk", "bmn")
         ]
-        inputs = [self.produce(space.pick(m), self.random.randrange(5)) for m in maps[:2]]
+        inputs = [
+            self.produce(space.pick(m), self.random.randrange(5)) for m in maps[:2]
+        ]
         body = "%p = arith.muli %x0, %x1 : i32\n%y = arith.addi %p, %x2 : i32"
         if self.random.random() < 0.2:
             maps[2:2] = [[], [i for i in maps[2] if roles[i] == "n"]]
@@ -208,7 +216,10 @@ class Function:
         if self.random.random() < 0.3:
             out = self.produce(out, self.random.randrange(3))
         else:
-            start, empty = self.emit(f"arith.constant {pick([0, 0, 5])} : i32"), self.empty(out)
+            start, empty = (
+                self.emit(f"arith.constant {pick([0, 0, 5])} : i32"),
+                self.empty(out),
+            )
             text = f"linalg.fill ins({start} : i32) outs({empty.name} : {out.type})"
             out = self.define(out, f"{text} -> {out.type}")
         return self.generic(inputs, out, maps, f"{body}\nlinalg.yield %y : i32")
@@ -257,11 +268,15 @@ def main(first: int, count: int) -> None:
 
         inputs = join([make_input(driver, t) for t in function.arguments])
         signature = f"({join(t.type for t in function.arguments)}) -> ({types})"
-        driver.lines.append(f"%r{seed}:{len(results)} = call @seed{seed}({inputs}) : {signature}")
+        driver.lines.append(
+            f"%r{seed}:{len(results)} = call @seed{seed}({inputs}) : {signature}"
+        )
         for index, t in enumerate(results):
             result = Tensor(t.shape, t.dynamic, name=f"%r{seed}#{index}")
             body = "%y = func.call @mix(%x1, %x0) : (i32, i32) -> i32\nlinalg.yield %y : i32"
-            total = driver.generic([result], total, [list(range(len(t.shape))), []], body)
+            total = driver.generic(
+                [result], total, [list(range(len(t.shape))), []], body
+            )
     checksum = driver.emit(f"tensor.extract {total.name}[] : tensor<i32>")
     print(HELPERS, "func.func @main() -> i32 {", *driver.lines, sep="\n")
     print(f"return {checksum} : i32\n}}")
