@@ -22,7 +22,9 @@ class Tensor:
 
     @property
     def type(self) -> str:
-        sizes = ["?" if d else str(n) for n, d in zip(self.shape, self.dynamic, strict=False)]
+        sizes = [
+            "?" if d else str(n) for n, d in zip(self.shape, self.dynamic, strict=False)
+        ]
         return f"tensor<{'x'.join([*sizes, self.element])}>"
 
     def pick(self, axes: list[int]) -> "Tensor":
@@ -70,7 +72,9 @@ class Function:
         return result
 
     def sizes(self, t: Tensor) -> str:
-        return join(self.index(n) if d else n for n, d in zip(t.shape, t.dynamic, strict=False))
+        return join(
+            self.index(n) if d else n for n, d in zip(t.shape, t.dynamic, strict=False)
+        )
 
     def empty(self, t: Tensor) -> Tensor:
         sizes = [
