@@ -91,7 +91,6 @@ TEST(Fuzz, WhatVerifiesCompilesOrGetsAnError) {
     mlir::splitk::Source source(text, "mutant");
     mlir::splitk::CompileOptions options;
     options.chip = "sm_90a";
-    options.imageKind = ::splitk::ImageKind::Emulator;
     if (source.getModule() &&
         succeeded(mlir::splitk::compile(source.getModule(), options)))
       ++compiled;
