@@ -2,6 +2,7 @@
 
 #include "splitk/IR/BlockOps.h"
 
+#include "RegionSyntax.h"
 #include "Verification.h"
 #include "splitk/IR/Legality.h"
 #include "splitk/IR/Limits.h"

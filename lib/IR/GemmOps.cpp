@@ -2,6 +2,7 @@
 
 #include "splitk/IR/GemmOps.h"
 
+#include "RegionSyntax.h"
 #include "Verification.h"
 #include "splitk/IR/Legality.h"
 

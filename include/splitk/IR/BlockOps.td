@@ -112,7 +112,7 @@ def SplitK_SumPartialsOp : SplitK_Op<"sum_partials", [IsolatedFromAbove,
   let regions = (region MaxSizedRegion<1>:$combiner);
   let assemblyFormat = [{
     $item `,` $partials attr-dict `:` type($partials) `->`
-    qualified(type($result)) (`combiner` $combiner^)?
+    qualified(type($result)) (`combiner` custom<ClosedRegion>($combiner)^)?
   }];
   let hasRegionVerifier = 1;
 }
@@ -129,7 +129,7 @@ def SplitK_SerialOp : SplitK_Op<"serial"> {
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $item `depth` $depth `partitions` $partitions `slicing` $slicing attr-dict
-    `->` qualified(type($result)) $region
+    `->` qualified(type($result)) custom<ClosedRegion>($region)
   }];
   let hasRegionVerifier = 1;
 }
@@ -195,7 +195,7 @@ def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
   let assemblyFormat = [{
     $item `,` $source attr-dict `:` qualified(type($source))
     (`ins` `(` $inputs^ `:` type($inputs) `)`)?
-    `outs` `(` $output `:` type($output) `)` $region
+    `outs` `(` $output `:` type($output) `)` custom<ClosedRegion>($region)
   }];
   let hasRegionVerifier = 1;
 }

@@ -78,7 +78,8 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm"> {
     attr-dict
     `ins` `(` $a `,` $b (`,` $inputs^)? `:`
               type($a) `,` type($b) (`,` type($inputs)^)? `)`
-    `outs` `(` $output `:` type($output) `)` $epilogue (`->` type($result)^)?
+    `outs` `(` $output `:` type($output) `)`
+    custom<ClosedRegion>($epilogue) (`->` type($result)^)?
   }];
 }
 
@@ -111,7 +112,8 @@ def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm"> {
   let regions = (region SizedRegion<1>:$conversion);
   let assemblyFormat = [{
     attr-dict `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
-    `outs` `(` $output `:` type($output) `)` $conversion (`->` type($result)^)?
+    `outs` `(` $output `:` type($output) `)`
+    custom<ClosedRegion>($conversion) (`->` type($result)^)?
   }];
 }
 
@@ -153,7 +155,8 @@ def SplitK_ReduceOp : SplitK_ProductOp<"reduce"> {
     `ins` `(` $partials (`,` $inputs^)? `:`
               type($partials) (`,` type($inputs)^)? `)`
     `outs` `(` $output `:` type($output) `)`
-    (`combiner` $combiner^)? $epilogue (`->` type($result)^)?
+    (`combiner` custom<ClosedRegion>($combiner)^)?
+    custom<ClosedRegion>($epilogue) (`->` type($result)^)?
   }];
 }
 
