@@ -25,7 +25,7 @@
 // RUN: %{fails}
 // CLUSTER: which may not have started
 
-// REDEFINE: %{edit} = /nvvm.griddepcontrol wait/d
+// REDEFINE: %{edit} = /nvvm.griddepcontrol *wait/d
 // REDEFINE: %{prefix} = OVERLAP
 // RUN: %{fails}
 // OVERLAP: it has not executed griddepcontrol.wait

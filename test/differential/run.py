@@ -12,6 +12,7 @@ import subprocess
 import sys
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import accumulate
@@ -23,10 +24,8 @@ from cases import Case, draw_case
 HOPPER_CHIPS = ["sm_75", "sm_80", "sm_80", "sm_86", "sm_89", "sm_90"] + ["sm_90a"] * 4
 SECONDS_PER_CASE = 60
 
-#: Errors that come from running a kernel, or from a level below the plan.
-INTERNAL_ERROR = re.compile(
-    r"^@case|'(?!splitk\.(gemm|partial_gemm|reduce)')\w+\.[\w.]+'|LLVM|ptxas|lowering"
-)
+#: A pinned alignment of a dynamic shape can only be refused at the launch.
+REFUSAL = re.compile(r"has no legal plan|cannot run .* must be multiples of")
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,8 @@ class Outcome:
     #: "passed", "refused" or "failed".
     verdict: str
     message: str = ""
+    #: The command that failed, which reads the case from its standard input.
+    command: Sequence[str] = ()
 
 
 def get_command(case: Case, options: argparse.Namespace) -> list[str]:
@@ -49,9 +50,11 @@ def get_command(case: Case, options: argparse.Namespace) -> list[str]:
     ]
 
 
-def get_reproducer(case: Case, options: argparse.Namespace) -> str:
+def get_reproducer(outcome: Outcome, options: argparse.Namespace) -> str:
+    case = outcome.case
+    command = outcome.command or get_command(case, options)
     show = [sys.argv[0], f"--first={case.number}", f"--chips={case.chip}", "--print"]
-    return f"{shlex.join(show)} | {shlex.join(get_command(case, options))}"
+    return f"{shlex.join(show)} | {shlex.join(command)}"
 
 
 def read_outcomes(cases: list[Case], output: str, errors: str) -> list[Outcome]:
@@ -60,7 +63,7 @@ def read_outcomes(cases: list[Case], output: str, errors: str) -> list[Outcome]:
     outcomes = {}
     for line, message in re.findall(r"^<stdin>:(\d+):\d+: error: (.*)", errors, re.M):
         case = cases[bisect_right(ends, int(line) - 1)]
-        is_refusal = case.has_pins and not INTERNAL_ERROR.search(message)
+        is_refusal = case.has_pins and REFUSAL.search(message)
         verdict = "refused" if is_refusal else "failed"
         outcomes.setdefault(case, Outcome(case, verdict, message))
     for case in cases:
@@ -102,6 +105,29 @@ def run_batch(cases: list[Case], options: argparse.Namespace) -> list[Outcome]:
     return outcomes
 
 
+def assemble(cases: list[Case], compiler: str) -> list[Outcome]:
+    """Compiles cases that ran on the emulator to a cubin, as one module."""
+    command = [compiler, "-", f"--chip={cases[0].chip}", "--emit=cubin"]
+    source = "".join(case.text for case in cases)
+    process = subprocess.run(command, input=source.encode(), capture_output=True)
+    if process.returncode == 0:
+        return [Outcome(case, "passed") for case in cases]
+    if len(cases) == 1:
+        message = process.stderr.decode().partition("\n")[0]
+        return [Outcome(cases[0], "failed", message, command)]
+    middle = len(cases) // 2
+    return assemble(cases[:middle], compiler) + assemble(cases[middle:], compiler)
+
+
+def check_batch(cases: list[Case], options: argparse.Namespace) -> list[Outcome]:
+    outcomes = run_batch(cases, options)
+    passed = [outcome.case for outcome in outcomes if outcome.verdict == "passed"]
+    if not options.assemble or not passed:
+        return outcomes
+    others = [outcome for outcome in outcomes if outcome.verdict != "passed"]
+    return others + assemble(passed, options.assemble)
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -113,6 +139,7 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=1, help="processes to run at once")
     add("--batch", type=int, default=20, help="the most cases in one process")
     add("--runner", default="build/bin/splitk-run", help="the command to test")
+    add("--assemble", metavar="SPLITK_COMPILE", help="also make each case a cubin")
     add("--print", action="store_true", help="print the first case and stop")
     add("--refusals", action="store_true", help="list the reasons for refusals")
     return parser.parse_args()
@@ -143,13 +170,13 @@ def main() -> int:
 
     verdicts, reasons = Counter(), Counter()
     with ThreadPoolExecutor(options.jobs) as pool:
-        for outcomes in pool.map(lambda batch: run_batch(batch, options), batches):
+        for outcomes in pool.map(lambda batch: check_batch(batch, options), batches):
             for outcome in outcomes:
                 verdicts[outcome.verdict] += 1
                 if outcome.verdict == "refused":
                     reasons[re.sub(r"\d+", "N", outcome.message)] += 1
                 if outcome.verdict == "failed":
-                    reproducer = get_reproducer(outcome.case, options)
+                    reproducer = get_reproducer(outcome, options)
                     print(f"{reproducer}  # {outcome.message}", flush=True)
     if options.refusals:
         for reason, count in reasons.most_common():

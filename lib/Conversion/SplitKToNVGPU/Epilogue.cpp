@@ -198,12 +198,10 @@ Value Epilogue::compute(Value sum, uint32_t position) {
 
 void Epilogue::emit() {
   prefetchInputs();
-  GlobalTile output = getTile(accesses.back());
-  // A thread past the edge would read a broadcast input, which for a single row
-  // may be the output that another thread writes.
-  b.when(output.isInside(0, type) & b.isFirstHolder(layout), [&] {
+  b.when(b.isFirstHolder(layout), [&] {
     computeUniformValues();
     Values sums = b.unpack(op.getSource());
+    GlobalTile output = getTile(accesses.back());
     SmallVector<Run> stores = getRuns(
         layout.registers, getUnit(accesses.back()), op.getWidths().back());
     size_t perBatch = std::max<size_t>(1, kElementsPerBatch /
