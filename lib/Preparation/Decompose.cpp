@@ -44,6 +44,33 @@ static LogicalResult decomposeCopy(memref::CopyOp op,
   return success();
 }
 
+static LogicalResult decomposeReshape(tensor::ReshapeOp op,
+                                      PatternRewriter &rewriter) {
+  auto from = dyn_cast<RankedTensorType>(op.getSource().getType());
+  auto to = dyn_cast<RankedTensorType>(op.getType());
+  auto isStatic = [](RankedTensorType type) {
+    return type && type.hasStaticShape() && type.getRank() > 0;
+  };
+  if (!isStatic(from) || !isStatic(to))
+    return failure();
+  auto allAxes = [](RankedTensorType type) {
+    return SmallVector<ReassociationIndices>{
+        llvm::to_vector<2>(llvm::seq(type.getRank()))};
+  };
+  Value flat = rewriter.createOrFold<tensor::CollapseShapeOp>(
+      op.getLoc(), op.getSource(), allAxes(from));
+  rewriter.replaceOp(op, rewriter.createOrFold<tensor::ExpandShapeOp>(
+                             op.getLoc(), to, flat, allAxes(to)));
+  return success();
+}
+
+/// The body of a named op has no location, which diagnostics would then lack.
+static void locateBody(linalg::LinalgOp op) {
+  for (Operation &inner : *op.getBlock())
+    if (isa<UnknownLoc>(inner.getLoc()))
+      inner.setLoc(op.getLoc());
+}
+
 namespace {
 struct Decompose : splitk::impl::DecomposePassBase<Decompose> {
   void runOnOperation() override {
@@ -51,9 +78,11 @@ struct Decompose : splitk::impl::DecomposePassBase<Decompose> {
     patterns.add(decomposeSoftmax)
         .add(decomposePack)
         .add(decomposeUnPack)
-        .add(decomposeCopy);
+        .add(decomposeCopy)
+        .add(decomposeReshape);
     linalg::populateElementwiseToLinalgConversionPatterns(patterns);
     walkAndApplyPatterns(getOperation(), std::move(patterns));
+    getOperation()->walk(locateBody);
   }
 };
 } // namespace

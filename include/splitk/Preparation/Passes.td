@@ -10,7 +10,7 @@ def DecomposePass : Pass<"splitk-decompose"> {
   let description = [{
     Rewrites `linalg.softmax`, `linalg.pack`, `linalg.unpack`, `memref.copy` and
     `arith` and `math` ops on tensors, so that later passes see only ops that
-    have indexing maps and a body.
+    have indexing maps and a body. A static `tensor.reshape` becomes two views.
   }];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",

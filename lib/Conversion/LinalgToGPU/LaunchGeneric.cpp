@@ -14,7 +14,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -100,6 +100,24 @@ static DenseSet<Operation *> findDeviceScalars(func::FuncOp function) {
   return found;
 }
 
+/// Makes each product read the scalars that the host cannot compute from
+/// buffers of rank zero, which have the same indexing map.
+static void storeScalarsOfProducts(func::FuncOp function) {
+  DenseSet<Operation *> deviceScalars = findDeviceScalars(function);
+  function.walk([&](IndexedOpInterface product) {
+    ImplicitLocOpBuilder b(product.getLoc(), product);
+    for (OpOperand &operand : product->getOpOperands()) {
+      Value scalar = operand.get();
+      if (!deviceScalars.contains(scalar.getDefiningOp()) ||
+          matchPattern(scalar, m_Constant()))
+        continue;
+      operand.set(
+          memref::AllocOp::create(b, MemRefType::get({}, scalar.getType())));
+      memref::StoreOp::create(b, scalar, operand.get());
+    }
+  });
+}
+
 static void outline(RewriterBase &rewriter, gpu::LaunchOp launch,
                     const DenseSet<Operation *> &deviceScalars,
                     SymbolTable &kernels) {
@@ -157,10 +175,12 @@ struct LaunchGeneric : splitk::impl::LaunchGenericPassBase<LaunchGeneric> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SmallVector<std::pair<func::FuncOp, SmallVector<Operation *>>> functions;
-    for (auto function : module.getOps<func::FuncOp>())
+    for (auto function : module.getOps<func::FuncOp>()) {
+      storeScalarsOfProducts(function);
       if (SmallVector<Operation *> work = findDeviceWork(function);
           !work.empty())
         functions.emplace_back(function, std::move(work));
+    }
     if (functions.empty())
       return markAllAnalysesPreserved();
 

@@ -74,3 +74,17 @@ func.func @quantized_on_memrefs(%a: memref<8x?xi8>, %b: memref<?x16xi8>, %za: i3
   memref.copy %c, %d : memref<8x16xi32> to memref<8x16xi32>
   return
 }
+
+// CHECK: @scales_by_an_element: check passed
+func.func @scales_by_an_element(%a: tensor<8x8xf32>, %scales: tensor<4xf32>) -> tensor<4x16xf32> {
+  %c1 = arith.constant 1 : index
+  %scale = tensor.extract %scales[%c1] : tensor<4xf32>
+  %0 = linalg.matmul ins(%a, %a : tensor<8x8xf32>, tensor<8x8xf32>) outs(%a : tensor<8x8xf32>) -> tensor<8x8xf32>
+  %1 = linalg.map ins(%0 : tensor<8x8xf32>) outs(%a : tensor<8x8xf32>) (%x: f32, %old: f32) {
+    %y = arith.mulf %x, %scale : f32
+    linalg.yield %y : f32
+  }
+  %shape = arith.constant dense<[4, 16]> : tensor<2xi64>
+  %2 = tensor.reshape %1(%shape) : (tensor<8x8xf32>, tensor<2xi64>) -> tensor<4x16xf32>
+  return %2 : tensor<4x16xf32>
+}
