@@ -2,6 +2,7 @@ add_splitk_library(SplitKLinalgToGPU
   FuseElementwise.cpp
   Launch.cpp
   LaunchGeneric.cpp
+  PackedAccesses.cpp
 
   LINK_LIBS
   SplitKDialect
@@ -9,4 +10,5 @@ add_splitk_library(SplitKLinalgToGPU
   MLIRAffineToStandard
   MLIRControlFlowDialect
   MLIRGPUTransforms
+  MLIRLLVMDialect
   MLIRTransforms)

@@ -1,6 +1,7 @@
 //===- LaunchGeneric.cpp - Kernels for what is not a product --------------===//
 
 #include "Launch.h"
+#include "PackedAccesses.h"
 
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/IR/GemmOps.h"
@@ -10,6 +11,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -50,21 +52,6 @@ static SmallVector<Operation *> findDeviceWork(func::FuncOp function) {
     return isa<scf::IfOp>(op) ? WalkResult::advance() : WalkResult::skip();
   });
   return work;
-}
-
-/// Buffers of i4 are packed, and upstream gives each element a byte.
-static LogicalResult checkElementTypes(Operation *op) {
-  WalkResult result = op->walk([](Operation *inner) -> WalkResult {
-    for (Type type : inner->getOperandTypes())
-      if (auto buffer = dyn_cast<MemRefType>(type);
-          buffer && buffer.getElementType().isInteger(4) &&
-          !isMemoryEffectFree(inner))
-        return emitError(inner->getLoc())
-               << "only a product can read or write the packed elements of "
-               << type << ", and " << inner->getName() << " did not join one";
-    return WalkResult::advance();
-  });
-  return failure(result.wasInterrupted());
 }
 
 /// Makes `load` read a copy that never changes, so that any later kernel may
@@ -157,11 +144,11 @@ static LogicalResult launchWork(func::FuncOp function,
   IRRewriter rewriter(function.getContext());
   SmallVector<gpu::LaunchOp> launches;
   for (Operation *op : work) {
-    if (failed(checkElementTypes(op)))
-      return failure();
     if (auto load = dyn_cast<memref::LoadOp>(op))
       op = snapshot(load);
     launches.push_back(moveToLaunch(rewriter, op));
+    if (failed(lowerPackedAccesses(rewriter, launches.back())))
+      return failure();
   }
   DenseSet<Operation *> deviceScalars = findDeviceScalars(function);
   for (gpu::LaunchOp launch : launches)

@@ -29,6 +29,17 @@ static linalg::FillOp findBufferFill(linalg::LinalgOp op) {
              : nullptr;
 }
 
+/// Only tensor cores take fp8 and i4, and only beside a factor of that width.
+static bool canMultiply(const FactorSource &a, const FactorSource &b) {
+  Type x = getElementTypeOrSelf(a.view.value),
+       y = getElementTypeOrSelf(b.view.value);
+  auto needsPartner = [](Type type) {
+    return type.isInteger(4) || type.isFloat(8);
+  };
+  return x.getIntOrFloatBitWidth() == y.getIntOrFloatBitWidth() ||
+         !(needsPartner(x) || needsPartner(y));
+}
+
 /// Sets the maps of `op` unless they are those that it has anyway.
 static void setMaps(GemmOp op, SmallVector<AffineMap> maps,
                     ArrayRef<Dim> unitDims) {
@@ -141,12 +152,14 @@ llvm::Expected<Dimensions> Converter::chooseFactors() {
     for (const FactorSource &a : sources[0]) {
       std::optional<Dimensions> dims =
           Dimensions::get(space, a.view, b.view, views.back());
-      if (dims && isComplete(*dims)) {
+      if (dims && isComplete(*dims) && canMultiply(a, b)) {
         factors = {a, b};
         return *dims;
       }
     }
   }
+  if (!canMultiply(sources[0].back(), sources[1].back()))
+    return refuse("a factor of fp8 or i4 needs another of the same width");
   return refuse("its loops do not form a batch, M, N and K: each must run once "
                 "over two or three "
                 "of A, B and the output, and the dynamic ones of a kind must "

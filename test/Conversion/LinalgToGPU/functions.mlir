@@ -88,3 +88,11 @@ func.func @scales_by_an_element(%a: tensor<8x8xf32>, %scales: tensor<4xf32>) -> 
   %2 = tensor.reshape %1(%shape) : (tensor<8x8xf32>, tensor<2xi64>) -> tensor<4x16xf32>
   return %2 : tensor<4x16xf32>
 }
+
+// No instruction multiplies i8 by i4, so the weight is widened by a kernel.
+// CHECK: @unpacks_a_weight: check passed
+func.func @unpacks_a_weight(%a: tensor<8x64xi8>, %w: tensor<64x9xi4>, %wide: tensor<64x9xi8>, %c: tensor<8x9xi32>) -> tensor<8x9xi32> {
+  %b = linalg.copy ins(%w : tensor<64x9xi4>) outs(%wide : tensor<64x9xi8>) -> tensor<64x9xi8>
+  %0 = linalg.matmul ins(%a, %b : tensor<8x64xi8>, tensor<64x9xi8>) outs(%c : tensor<8x9xi32>) -> tensor<8x9xi32>
+  return %0 : tensor<8x9xi32>
+}

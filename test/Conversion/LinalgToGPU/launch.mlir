@@ -43,8 +43,8 @@ func.func @moves_scalars_to_the_device(%scale: memref<f32>, %x: f32, %y: memref<
 
 // -----
 
-func.func @refuses_packed_elements(%x: memref<8xi4>, %y: memref<8xi8>) {
-  // expected-error @+1 {{only a product can read or write the packed elements of 'memref<8xi4>'}}
-  linalg.copy ins(%x : memref<8xi4>) outs(%y : memref<8xi8>)
+func.func @refuses_to_pack(%x: memref<8xi8>, %y: memref<8xi4>) {
+  // expected-error @+1 {{only a product can write the packed elements of 'memref<8xi4>'}}
+  linalg.copy ins(%x : memref<8xi8>) outs(%y : memref<8xi4>)
   return
 }
