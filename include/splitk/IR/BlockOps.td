@@ -22,8 +22,8 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
   let summary = "Hands a block its work items";
   let description = [{
     Cuts the output into tiles and K into `partitions` slices, and runs the body
-    on the pair that falls to this block. The slices of a tile go to neighbouring
-    blocks. With `stream_k`, `partitions` blocks instead share all K tiles of all
+    on the pair that falls to this block. The blocks of a cluster take
+    neighbouring slices of one tile. With `stream_k`, `partitions` blocks instead share all K tiles of all
     output tiles evenly, and the body runs once for each output tile that a
     block's share touches.
 

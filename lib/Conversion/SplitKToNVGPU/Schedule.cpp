@@ -96,7 +96,6 @@ public:
             /*priorSteps=*/zero};
   }
 
-private:
   /// The two digits of `index`, which is below `high` times `low`.
   std::pair<Int, Int> split(Int index, Int high, Int low) {
     if (high.getConstant() == 1)
@@ -104,6 +103,7 @@ private:
     return {index / low, index % low};
   }
 
+private:
   KernelBuilder &b;
   ScheduleOp op;
   Int batches, alongM, alongN;
@@ -151,10 +151,15 @@ Values splitk::lower(KernelBuilder &b, ScheduleOp op) {
   }
   int64_t partitions = op.getPartitions();
   int64_t clusterSize = b.getKernel().clusterSize;
-  Int slice = block % partitions;
-  WorkItem item = getSlice(TileGrid(b, op).getItem(block / partitions), slice,
-                           partitions, op.getTile().k, op.getSlicing());
-  item.part = slice / clusterSize;
+  // Neighbouring clusters take the same slices of neighbouring tiles, so they
+  // read the same lines of A or B at the same time.
+  TileGrid grid(b, op);
+  auto [part, tile] = grid.split(
+      block / clusterSize, b.i32(partitions / clusterSize), grid.getCount());
+  WorkItem item =
+      getSlice(grid.getItem(tile), part * clusterSize + block % clusterSize,
+               partitions, op.getTile().k, op.getSlicing());
+  item.part = part;
   item.parts = b.i32(partitions / clusterSize);
   item.firstSlot = item.tile * item.parts;
   return inlineBody(b, op.getRegion(), item);

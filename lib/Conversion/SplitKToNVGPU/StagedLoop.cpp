@@ -73,8 +73,11 @@ Value StagedLoop::commitCopies() {
         return loop.tiling.isCopiedAsync(operand.getSide());
       }))
     return nullptr;
-  return nvgpu::DeviceAsyncCreateGroupOp::create(
+  auto group = nvgpu::DeviceAsyncCreateGroupOp::create(
       b, b.getType<nvgpu::DeviceAsyncTokenType>(), ValueRange());
+  // With neither operands nor attributes, the printed op would not parse back.
+  group->setAttr("all_pending", b.getUnitAttr());
+  return group;
 }
 
 /// Copies the first `count` K tiles, and returns the last group.
