@@ -46,14 +46,6 @@ private:
     return getRuns(layout.registers.without(~input.positionBits),
                    getUnit(*input.access), input.width);
   }
-  /// Such an input may be the output itself, so only the thread that stores an
-  /// element may load it, even if M or N is one and no map names it.
-  bool hasOutputMap(BlockArgument argument) {
-    SmallVector<AffineMap> maps = IndexedOpInterface(op).getFullMaps();
-    return maps[argument.getArgNumber() - 1] == maps.back() &&
-           isa<MemRefType>(
-               accesses[argument.getArgNumber() - 1].getValue().getType());
-  }
   Int isInside(const GlobalTile &tile, const Input &input, uint32_t position);
   void prefetchInputs();
   void computeUniformValues();
@@ -82,7 +74,7 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
        llvm::zip(body.getArguments().drop_front(), accesses, op.getWidths())) {
     uint32_t bits = (access.uses(Dim::M) ? kRowBits : 0) |
                     (access.uses(Dim::N) ? kColumnBits : 0);
-    if ((bits || hasOutputMap(argument)) && !argument.use_empty())
+    if (bits && !argument.use_empty())
       inputs.push_back(
           {argument, &access, width, bits, DenseMap<uint32_t, Value>()});
   }
@@ -90,8 +82,6 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
 
 Int Epilogue::isInside(const GlobalTile &tile, const Input &input,
                        uint32_t position) {
-  if (hasOutputMap(input.argument))
-    return tile.isInside(position, type);
   Int inside = b.boolean(true);
   if (input.access->uses(Dim::M))
     inside = tile.isInside(position, Dim::M, type.getRows());
@@ -124,8 +114,7 @@ void Epilogue::prefetchInputs() {
 void Epilogue::computeUniformValues() {
   for (auto [argument, access] :
        llvm::zip(body.getArguments().drop_front(), accesses)) {
-    if (access.uses(Dim::M) || access.uses(Dim::N) || hasOutputMap(argument) ||
-        argument.use_empty())
+    if (access.uses(Dim::M) || access.uses(Dim::N) || argument.use_empty())
       continue;
     Value value = access.getValue();
     if (isa<MemRefType>(value.getType())) {
@@ -198,10 +187,12 @@ Value Epilogue::compute(Value sum, uint32_t position) {
 
 void Epilogue::emit() {
   prefetchInputs();
-  b.when(b.isFirstHolder(layout), [&] {
+  GlobalTile output = getTile(accesses.back());
+  // A thread past the edge would read a broadcast input, which for a single row
+  // may be the output that another thread writes.
+  b.when(output.isInside(0, type) & b.isFirstHolder(layout), [&] {
     computeUniformValues();
     Values sums = b.unpack(op.getSource());
-    GlobalTile output = getTile(accesses.back());
     SmallVector<Run> stores = getRuns(
         layout.registers, getUnit(accesses.back()), op.getWidths().back());
     size_t perBatch = std::max<size_t>(1, kElementsPerBatch /
