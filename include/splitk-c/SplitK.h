@@ -99,6 +99,12 @@ typedef struct SplitkCompileOptions {
   /// Makes the bits of a row independent of the other rows and their number.
   bool batchInvariant;
   SplitkImageKind imageKind;
+  /// Specialises the source for buffers that are not row-major or aligned.
+  /// Holds an array for each public function, with attributes for each
+  /// argument:
+  /// "[[{splitk.alignment = 2}, {bufferization.buffer_layout = strided<[1,
+  /// 8]>}]]".
+  const char *argumentAttributes;
 } SplitkCompileOptions;
 
 /// Compiles linalg or splitk IR, as text or bytecode. An error's message holds

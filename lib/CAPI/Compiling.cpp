@@ -7,6 +7,10 @@
 #include "splitk/Harness/Tuner.h"
 #include "splitk/Tools/Tools.h"
 
+#include "mlir/AsmParser/AsmParser.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Verifier.h"
+
 using namespace mlir::splitk;
 
 /// Every field that exists so far is in the first version of each struct.
@@ -47,6 +51,54 @@ static SplitkError *takeError(Source &source) {
       llvm::StringRef(source.takeDiagnostics()).rtrim().str()};
 }
 
+static mlir::LogicalResult specialize(mlir::ModuleOp module,
+                                      const SplitkCompileOptions *options) {
+  using namespace mlir;
+  if (!module)
+    return failure();
+  StringRef text = options ? options->argumentAttributes : nullptr;
+  if (text.empty())
+    return success();
+  auto refuse = [&] {
+    return emitError(module.getLoc(),
+                     "argumentAttributes must have an array for each public "
+                     "function, with a dictionary for each argument, but is ")
+           << text;
+  };
+  auto functions =
+      llvm::filter_to_vector(module.getOps<func::FuncOp>(), [](auto function) {
+        return function.isPublic() && !function.isDeclaration();
+      });
+  auto all =
+      dyn_cast_if_present<ArrayAttr>(parseAttribute(text, module.getContext()));
+  if (!all || all.size() != functions.size())
+    return refuse();
+  for (auto [function, attribute] : llvm::zip(functions, all)) {
+    auto list = dyn_cast<ArrayAttr>(attribute);
+    if (!list || list.size() > function.getNumArguments() ||
+        !llvm::all_of(list, llvm::IsaPred<DictionaryAttr>))
+      return refuse();
+    for (auto [index, added] :
+         llvm::enumerate(list.getAsRange<DictionaryAttr>()))
+      for (NamedAttribute named : added) {
+        auto layout = dyn_cast<StridedLayoutAttr>(named.getValue());
+        auto type =
+            dyn_cast<RankedTensorType>(function.getArgument(index).getType());
+        // A memref's type states its own layout.
+        if (layout && !type)
+          continue;
+        if (layout && std::ssize(layout.getStrides()) != type.getRank())
+          return function.emitError("argument ")
+                 << index << " has the wrong rank for " << layout;
+        // Only a dialect that is loaded verifies its attributes.
+        module.getContext()->getOrLoadDialect(
+            named.getName().strref().split('.').first);
+        function.setArgAttr(index, named.getName(), named.getValue());
+      }
+  }
+  return verify(module);
+}
+
 SplitkError *splitkCompile(SplitkBytes source,
                            const SplitkCompileOptions *options,
                            SplitkModule **module) {
@@ -55,7 +107,7 @@ SplitkError *splitkCompile(SplitkBytes source,
   if (SplitkError *error = convert(options, converted))
     return error;
   Source parsed({source.data, source.size}, "source");
-  if (!parsed.getModule())
+  if (failed(specialize(parsed.getModule(), options)))
     return takeError(parsed);
   std::string explanation;
   auto compiled = compile(parsed.getModule(), converted, &explanation);
@@ -99,7 +151,7 @@ SplitkError *splitkTune(SplitkDevice *device, SplitkBytes source,
     return tuning->progress(&progress, tuning->userData);
   };
   Source parsed({source.data, source.size}, "source");
-  if (!parsed.getModule() ||
+  if (failed(specialize(parsed.getModule(), options)) ||
       failed(tune(parsed.getModule(), *device->gpu, converted, report)))
     return takeError(parsed);
   return nullptr;
