@@ -26,6 +26,9 @@ add_subdirectory(include/splitk)
 add_subdirectory(lib)
 add_subdirectory(tools)
 include(Install)
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
 
 add_custom_target(splitk-docs
   COMMAND ${CMAKE_COMMAND} -D TABLEGEN=$<TARGET_FILE:mlir-tblgen>

@@ -1,0 +1,242 @@
+"""Times PyTorch models with and without splitk, and a call's time on the host.
+
+Each case compiles in a process of its own, and then they are timed in turn.
+"""
+
+import argparse
+import csv
+import multiprocessing
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from fnmatch import fnmatch
+from functools import partial
+from multiprocessing.connection import Connection
+from typing import Any
+
+import torch
+from torch.nn.functional import linear
+
+import splitk
+
+DEVICE = "cuda"
+BACKENDS = ("inductor", "splitk")
+REPLAYS, COPIES, PROMPT = 15, 40, 128
+FLUSH_BYTES = 256 << 20
+LLAMA_3_8B = {
+    "hidden_size": 4096,
+    "intermediate_size": 14336,
+    "num_attention_heads": 32,
+    "num_key_value_heads": 8,
+    "vocab_size": 128256,
+    "num_hidden_layers": 4,
+}
+
+# Each figure's name, and a function that measures it in microseconds.
+Timers = dict[str, Callable[[], float]]
+
+
+def make(*shape: int) -> torch.Tensor:
+    return torch.randn(shape, device=DEVICE, dtype=torch.bfloat16)
+
+
+def check(result: torch.Tensor, expected: torch.Tensor) -> None:
+    error = (result.float() - expected.float()).norm() / expected.float().norm()
+    if not error < 0.05:
+        raise RuntimeError(f"wrong result: the relative error is {error:.3g}")
+
+
+def capture(run: Callable[[], object]) -> Callable[[], float]:
+    """Returns a function that times `run` in a CUDA graph, with L2 flushed."""
+    run()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        run()
+
+    def measure(owner: object) -> float:
+        flush = torch.zeros(FLUSH_BYTES // 4, device=DEVICE)
+        graph.replay()
+        spans = [
+            [torch.cuda.Event(enable_timing=True) for _ in range(2)]
+            for _ in range(REPLAYS)
+        ]
+        # Lets the host get ahead, so that no span holds its time.
+        torch.cuda._sleep(20_000_000)
+        for start, end in spans:
+            flush.sum()
+            start.record()
+            graph.replay()
+            end.record()
+        torch.cuda.synchronize()
+        times: list[float] = [start.elapsed_time(end) for start, end in spans]
+        return statistics.median(times) * 1000
+
+    # The graph refers to tensors that only `run` may be keeping alive.
+    return partial(measure, run)
+
+
+def prepare_llama(sequences: int, backend: str) -> Timers:
+    from transformers import AutoModelForCausalLM, LlamaConfig, StaticCache
+
+    config = LlamaConfig(**LLAMA_3_8B)
+    with torch.device(DEVICE):
+        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
+    tokens = torch.randint(config.vocab_size, (sequences, PROMPT + 1), device=DEVICE)
+    prompt, token = tokens[:, :-1], tokens[:, -1:].clone()
+    cache = StaticCache(config=config, max_cache_len=2 * PROMPT)
+
+    def prefill() -> None:
+        cache.reset()
+        model(prompt, past_key_values=cache, logits_to_keep=1)
+
+    def step() -> torch.Tensor:
+        return model(token, past_key_values=cache).logits
+
+    prefill()
+    expected = step()
+    prefill()
+    compiled_step = torch.compile(step, backend=backend, fullgraph=True)
+    check(compiled_step(), expected)
+
+    layers = [x for x in model.model.modules() if isinstance(x, torch.nn.Linear)]
+    inputs = [make(sequences, 1, layer.in_features) for layer in layers]
+
+    def apply_layers() -> list[torch.Tensor]:
+        return [layer(x) for layer, x in zip(layers, inputs, strict=True)]
+
+    compiled_layers = torch.compile(apply_layers, backend=backend, fullgraph=True)
+    check(torch.cat(compiled_layers(), -1), torch.cat(apply_layers(), -1))
+    return {"step": capture(compiled_step), "linear layers": capture(compiled_layers)}
+
+
+def route(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return linear(x, weight).float().sigmoid()
+
+
+def route_in_f32(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    """As the DeepSeek-V3 of `transformers` does it."""
+    return linear(x.float(), weight.float()).sigmoid()
+
+
+def project(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+    return linear(x, weight)
+
+
+LAYERS = {
+    "router m1": (route, 1, 256, 7168),
+    "router m16": (route, 16, 256, 7168),
+    "f32 router m16": (route_in_f32, 16, 256, 7168),
+    "lora m1": (project, 1, 16, 4096),
+    "lora m32": (project, 32, 16, 4096),
+}
+
+
+def prepare_layer(layer: Any, m: int, n: int, k: int, backend: str) -> Timers:
+    operands = [(make(m, k), make(n, k) / k**0.5) for _ in range(COPIES)]
+    compiled = torch.compile(layer, backend=backend, dynamic=False, fullgraph=True)
+    check(compiled(*operands[0]), layer(*operands[0]))
+    values = torch.ones(4096, device=DEVICE)
+    products = capture(lambda: [compiled(*pair) for pair in operands])
+    both = capture(lambda: [(values.neg_(), compiled(*pair)) for pair in operands])
+    others = capture(lambda: [values.neg_() for _ in operands])
+    return {
+        "back to back": lambda: products() / COPIES,
+        "mixed": lambda: (both() - others()) / COPIES,
+    }
+
+
+def prepare_layers(backend: str) -> Timers:
+    return {
+        f"{name}, {figure}": timer
+        for name, layer in LAYERS.items()
+        for figure, timer in prepare_layer(*layer, backend).items()
+    }
+
+
+def prepare_host(backend: str) -> Timers:
+    multiply = splitk.matmul if backend == "splitk" else torch.mm
+
+    def measure(a: torch.Tensor, b: torch.Tensor) -> float:
+        times = []
+        # Few enough calls at a time that the GPU's queue never fills.
+        for _ in range(50):
+            torch.cuda.synchronize()
+            start = time.perf_counter()
+            for _ in range(100):
+                multiply(a, b)
+            times.append((time.perf_counter() - start) / 100)
+        return statistics.median(times) * 1e6
+
+    timers: Timers = {}
+    for m, n, k in (1, 4096, 4096), (32, 4096, 14336), (16, 256, 7168), (5, 16, 4096):
+        a, b = make(m, k), make(n, k).T
+        check(multiply(a, b), a @ b)
+        timers[f"{m}x{n}x{k}"] = partial(measure, a, b)
+    return timers
+
+
+CASES: dict[str, Callable[[str], Timers]] = {
+    **{f"llama-{n}": partial(prepare_llama, n) for n in (1, 8, 32)},
+    "layers": prepare_layers,
+    "host": prepare_host,
+}
+
+
+def serve(case: str, backend: str, parent: Connection) -> None:
+    torch.manual_seed(0)
+    torch.set_grad_enabled(False)
+    timers = CASES[case](backend)
+    torch.cuda.synchronize()
+    parent.send(list(timers))
+    while True:
+        parent.send(timers[parent.recv()]())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="*", help=f"a glob over {', '.join(CASES)}")
+    parser.add_argument("--timeout", type=float, default=600, help="for compiling")
+    arguments = parser.parse_args()
+    deadline = time.monotonic() + arguments.timeout
+
+    context = multiprocessing.get_context("spawn")
+    cases = [case for case in CASES if fnmatch(case, arguments.only)]
+    children, pipes = {}, {}
+    for key in [(case, backend) for case in cases for backend in BACKENDS]:
+        pipes[key], pipe = context.Pipe()
+        children[key] = context.Process(target=serve, args=(*key, pipe))
+        children[key].start()
+        pipe.close()
+
+    rows = csv.writer(sys.stdout)
+    rows.writerow(["case", "figure", "torch_us", "splitk_us", "speed-up"])
+    try:
+        figures = {}
+        for key, pipe in pipes.items():
+            try:
+                if not pipe.poll(max(0, deadline - time.monotonic())):
+                    raise EOFError
+                figures[key] = pipe.recv()
+            except EOFError:
+                print(*key, "failed or ran out of time", file=sys.stderr)
+                children[key].kill()
+        done = [
+            c for c in cases if all((c, backend) in figures for backend in BACKENDS)
+        ]
+        for case in done:
+            for figure in figures[case, "splitk"]:
+                times = []
+                for backend in BACKENDS:
+                    pipes[case, backend].send(figure)
+                    times.append(pipes[case, backend].recv())
+                ratio = times[0] / times[1]
+                rows.writerow([case, figure, *(f"{x:.2f}" for x in [*times, ratio])])
+    finally:
+        for child in children.values():
+            child.kill()
+    return int(done != cases)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,19 @@
+find_package(Python 3.11 REQUIRED
+  COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(nanobind REQUIRED CONFIG)
+
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/Call.cpp
+  src/Compiler.cpp
+  src/Core.cpp
+  src/Tensors.cpp)
+target_compile_options(_core PRIVATE -O2 -Wall -Wextra)
+target_link_libraries(_core PRIVATE SplitKCAPI)
+
+# Triton and JAX bring LLVMs of their own into the process, so ours is hidden.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/src/exports.map)
+target_link_options(_core PRIVATE ${SPLITK_STATIC_LINK_OPTIONS}
+  LINKER:--version-script=${exports})
+set_target_properties(_core PROPERTIES LINK_DEPENDS ${exports})
+
+install(TARGETS _core LIBRARY DESTINATION splitk COMPONENT python EXCLUDE_FROM_ALL)

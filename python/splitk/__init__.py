@@ -1,0 +1,18 @@
+"""Matrix products whose output is too small to fill a GPU."""
+
+from . import _core
+from ._core import CompileError
+from ._matmul import explain, matmul, tune
+from ._module import Module, compile
+from ._tuning import Measurement
+
+__all__ = [
+    "CompileError",
+    "Measurement",
+    "Module",
+    "compile",
+    "explain",
+    "matmul",
+    "tune",
+]
+__version__: str = _core.version

@@ -1,0 +1,69 @@
+"""The GPUs and the emulator, and the tickets that kernels count with."""
+
+import threading
+
+from . import _core
+
+# The ordinal of arrays in host memory, which the emulator takes.
+HOST = -1
+
+
+class Tickets:
+    """Hands out memory that is zero before a launch, which leaves it so again.
+
+    Launches on a stream take turns, so they share. A captured launch may be
+    replayed on any stream at any time, so it keeps its own for good. None comes
+    from a library's allocator, which may be filling a graph's private pool.
+    """
+
+    POOL_BYTES = 4 << 20
+    STREAM_BYTES = 16 << 10
+    # One handle that stands for a different stream in each thread.
+    PER_THREAD_STREAM = 2
+
+    def __init__(self, device: _core.Device) -> None:
+        self._device = device
+        self._lock = threading.Lock()
+        self._next = self._end = 0
+        self._of_stream: dict[int, int] = {}
+
+    def take(self, size: int, stream: int, is_capturing: bool) -> int:
+        """Returns an address, or 0 if the launch must zero some memory itself."""
+        if is_capturing:
+            with self._lock:
+                return self._carve(size)
+        if size > self.STREAM_BYTES or stream == self.PER_THREAD_STREAM:
+            return 0
+        if stream not in self._of_stream:
+            with self._lock:
+                if not self._end:
+                    self._next = self._device.allocate_zeros(self.POOL_BYTES)
+                    self._end = self._next + self.POOL_BYTES
+                self._of_stream.setdefault(stream, self._carve(self.STREAM_BYTES))
+        return self._of_stream[stream]
+
+    def _carve(self, size: int) -> int:
+        size += -size % 16
+        if self._next + size > self._end:
+            return 0
+        self._next += size
+        return self._next - size
+
+
+class Device:
+    def __init__(self, ordinal: int) -> None:
+        self.ordinal = ordinal
+        self.is_emulator = ordinal == HOST
+        if self.is_emulator:
+            self.handle = _core.Device.create_emulator()
+        else:
+            self.handle = _core.Device.open_gpu(ordinal)
+        # The emulator has no streams: each thread's kernels run in that thread.
+        self.tickets = None if self.is_emulator else Tickets(self.handle)
+
+
+_devices: dict[int, Device] = {}
+
+
+def open_device(ordinal: int) -> Device:
+    return _devices.get(ordinal) or _devices.setdefault(ordinal, Device(ordinal))

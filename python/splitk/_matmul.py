@@ -1,0 +1,247 @@
+"""`matmul`, and the functions that explain and tune it."""
+
+import math
+import re
+import sys
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack
+
+from ._arrays import Array, Layout, Library, Shape, find_library, get_common_device
+from ._cache import Request, write_plan
+from ._devices import Device, open_device
+from ._elements import F32, F64, Element
+from ._epilogue import ACTIVATIONS, Epilogue, Value, get_sum_type
+from ._launch import Launch, launches, remember
+from ._product import write_product
+from ._rules import check_epilogue, infer_element, infer_shape
+from ._tuning import Measurement, Progress, print_progress, tune_request
+
+ArrayT = TypeVar("ArrayT")
+# activation, out_dtype, partitions, combine, batch_invariant and chip. A plain
+# tuple is made ten times faster than a named one.
+Options: TypeAlias = tuple[str | None, object, int | None, str | None, bool, str | None]
+
+
+class Problem(NamedTuple):
+    request: Request
+    sizes_and_strides: list[tuple[Shape, Shape]]
+    device: Device
+    shape: Shape
+    element: Element
+
+    def prepare(self, library: Library, like: Array) -> Launch:
+        launch = Launch(
+            self.request, 0, self.sizes_and_strides, library, self.device, like
+        )
+        launch.allocators = [library.get_allocator(self.shape, self.element, like)]
+        return launch
+
+
+def pose(
+    factors: tuple[Layout, Layout],
+    inputs: Sequence[Layout | Element],
+    epilogue: str,
+    shape: Shape,
+    element: Element,
+    batch_invariant: bool,
+    plan: str = "",
+    chip: str | None = None,
+) -> Problem:
+    arrays = [x for x in [*factors, *inputs] if isinstance(x, Layout)]
+    device = open_device(get_common_device(arrays))
+    source, sizes_and_strides = write_product(
+        *factors, inputs, epilogue, shape, element, batch_invariant
+    )
+    request = Request(source, chip or device.handle.chip, plan, bool(batch_invariant))
+    return Problem(request, sizes_and_strides, device, shape, element)
+
+
+def _write_epilogue(
+    sum_type: Element,
+    has_alpha: bool,
+    c: Layout | None,
+    bias: Layout | None,
+    activation: str | None,
+    output: Element,
+) -> tuple[str, list[Layout | Element]]:
+    """Its inputs are those that there are of alpha, beta, C and the bias."""
+    e = Epilogue()
+    value = Value("%sum", sum_type)
+    inputs: list[Layout | Element] = []
+    if not (has_alpha or c or bias or activation) and output == sum_type:
+        return e.finish(value), inputs
+    # An f32 would round a 32-bit integer, and an f64 does not.
+    is_exact = not output.is_float and (output.bytes == 4 or not sum_type.is_float)
+    real = F64 if is_exact or F64 in (sum_type, output) else F32
+
+    def read(source: Layout | Element) -> Value:
+        inputs.append(source)
+        element = source.element if isinstance(source, Layout) else source
+        return e.cast(e.add_input(element), real)
+
+    value = e.cast(value, real)
+    if has_alpha:
+        value = e.apply("arith.mulf", read(real), value)
+    if c:
+        value = e.apply("math.fma", read(real), read(c), value)
+    if bias:
+        value = e.apply("arith.addf", value, read(bias))
+    if activation:
+        value = ACTIVATIONS[activation](e, value)
+    return e.finish(e.cast(value, output)), inputs
+
+
+def _pose_matmul(
+    library: Library,
+    arrays: tuple[Array, Array, Array | None, Array | None],
+    alpha: float,
+    beta: float,
+    options: Options,
+) -> Problem:
+    activation, out_dtype, partitions, combine, batch_invariant, chip = options
+    a, b = (library.describe(x) for x in arrays[:2])
+    c, bias = (None if x is None else library.describe(x) for x in arrays[2:])
+    shape = infer_shape(
+        a.shape, b.shape, c=c.shape if c else None, bias=bias.shape if bias else None
+    )
+    element = infer_element(a.element, b.element, out_dtype)
+    check_epilogue(c is not None, beta, activation)
+    epilogue, inputs = _write_epilogue(
+        get_sum_type(a.element),
+        alpha != 1,
+        c if beta != 0 else None,
+        bias,
+        activation,
+        element,
+    )
+    plan = write_plan(partitions, combine)
+    return pose((a, b), inputs, epilogue, shape, element, batch_invariant, plan, chip)
+
+
+def multiply(
+    library: Library,
+    arrays: tuple[Array, Array, Array | None, Array | None],
+    alpha: float,
+    beta: float,
+    options: Options,
+) -> Array:
+    """Takes A, B, C and the bias. A warm call must stay within microseconds."""
+    a, b, c, bias = arrays
+    key = (library, library.identify(arrays), alpha == 1, beta == 0, options)
+    launch = launches.get(key)
+    if launch is None:
+        problem = _pose_matmul(library, arrays, alpha, beta, options)
+        if math.prod(problem.shape) == 0:
+            return library.get_allocator(problem.shape, problem.element, a)()
+        launch = remember(key, problem.prepare(library, a))
+
+    operands = [a, b]
+    if alpha != 1:
+        operands.append(float(alpha))
+    if beta != 0:
+        operands += float(beta), c
+    if bias is not None:
+        operands.append(bias)
+    d = launch.allocators[0]()
+    operands.append(d)
+    launch.run(operands)
+    return d
+
+
+def matmul(
+    a: ArrayT,
+    b: ArrayT,
+    c: ArrayT | None = None,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+    bias: ArrayT | None = None,
+    activation: str | None = None,
+    out_dtype: object = None,
+    partitions: int | None = None,
+    combine: str | None = None,
+    batch_invariant: bool = False,
+    chip: str | None = None,
+) -> ArrayT:
+    """Returns `activation(alpha * a @ b + beta * c + bias)`, rounded once.
+
+    Arrays on a GPU run there, on the current stream, and others run on the
+    emulator. They may have any strides, and batches as in `numpy.matmul`.
+
+    Args:
+        a: M by K.
+        b: K by N.
+        c: Broadcasts to the result. It is not read if `beta` is 0.
+        bias: Broadcasts to the result, so a vector has a value for each column.
+        activation: "relu", "gelu", "gelu_tanh", "silu", "sigmoid" or "tanh".
+        out_dtype: By default that of `a`; float32 or int32 if that has 8 bits.
+        partitions: The number of slices of K.
+        combine: How their sums meet: "parallel", "last_arriver", "cluster" or
+            "serial".
+        batch_invariant: Makes a row's bits independent of M and of its position.
+        chip: Such as "sm_90a". By default the GPU's, or "sm_80" on the emulator.
+    """
+    arrays = (a, b, c, bias)
+    options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
+    torch = sys.modules.get("torch")
+    d: ArrayT
+    if torch is not None and isinstance(a, torch.Tensor):
+        import splitk.torch
+
+        d = splitk.torch.dispatch(arrays, alpha, beta, options)
+    else:
+        d = multiply(find_library(a), arrays, alpha, beta, options)
+    return d
+
+
+def _pose_keywords(
+    a: Array,
+    b: Array,
+    c: Array | None = None,
+    alpha: float = 1.0,
+    beta: float = 0.0,
+    bias: Array | None = None,
+    activation: str | None = None,
+    out_dtype: object = None,
+    partitions: int | None = None,
+    combine: str | None = None,
+    batch_invariant: bool = False,
+    chip: str | None = None,
+) -> Problem:
+    options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
+    return _pose_matmul(find_library(a), (a, b, c, bias), alpha, beta, options)
+
+
+class Keywords(TypedDict, total=False):
+    c: Any
+    alpha: float
+    beta: float
+    bias: Any
+    activation: str | None
+    out_dtype: object
+    partitions: int | None
+    combine: str | None
+    batch_invariant: bool
+    chip: str | None
+
+
+def explain(a: Array, b: Array, **keywords: Unpack[Keywords]) -> str:
+    """Returns the plan of `matmul` for the same arguments, and the reasons."""
+    explanation = _pose_keywords(a, b, **keywords).request.compile().explanation
+    return re.sub(r"(?m)^source:\d+:\d+: ", "", explanation)
+
+
+def tune(
+    a: Array,
+    b: Array,
+    *,
+    candidates: int | None = None,
+    progress: Progress | None = print_progress,
+    **keywords: Unpack[Keywords],
+) -> list[Measurement]:
+    """Times the best plans of `matmul` for the same arguments on their GPU.
+
+    The arrays are neither read nor written. Returns the winner of each kernel,
+    which `matmul` uses from then on, in other processes too.
+    """
+    problem = _pose_keywords(a, b, **keywords)
+    return tune_request(problem.request, problem.device, candidates, progress)

@@ -1,0 +1,58 @@
+"""Measures plans on a GPU, and keeps the winners for later compiles."""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+from . import _core
+from ._cache import Request
+from ._devices import Device
+from ._launch import launches
+
+
+class Measurement(NamedTuple):
+    """The time of plan number `done` of `total`, or None if the plan failed."""
+
+    problem: str
+    plan: str
+    done: int
+    total: int
+    microseconds: float | None
+
+
+Progress: TypeAlias = Callable[[Measurement], object]
+
+
+def print_progress(measurement: Measurement) -> None:
+    problem, plan, done, total, microseconds = measurement
+    if done == 1:
+        print(f"tuning {problem}", file=sys.stderr)
+    time = "failed" if microseconds is None else f"{microseconds:.2f} us"
+    print(f"[{done}/{total}] {time}: {plan}", file=sys.stderr, flush=True)
+
+
+def tune_request(
+    request: Request, device: Device, candidates: int | None, progress: Progress | None
+) -> list[Measurement]:
+    if candidates is not None and candidates < 1:
+        raise ValueError(f"candidates must be at least 1, but is {candidates}")
+    winners = []
+
+    def report(
+        problem: str, plan: str, done: int, total: int, time: float, won: bool
+    ) -> None:
+        measurement = Measurement(
+            problem, plan, done, total, time if time >= 0 else None
+        )
+        if won:
+            winners.append(measurement)
+        elif progress:
+            progress(measurement)
+
+    request.tuning_file.parent.mkdir(parents=True, exist_ok=True)
+    options = request.get_options(device.is_emulator, request.tuning_file)
+    try:
+        _core.tune(device.handle, request.source, options, candidates or 0, report)
+    finally:
+        launches.clear()
+    return winners

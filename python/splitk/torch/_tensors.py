@@ -1,0 +1,48 @@
+"""PyTorch's tensors, which the extension reads by itself."""
+
+from functools import partial
+
+import torch
+
+from .. import _core
+from .._arrays import Allocator, Array, Layout, Library, Shape, get_alignment
+from .._devices import HOST
+from .._elements import Element, get_element
+
+
+class Torch(Library):
+    # These two are on the path of every call.
+    identify = staticmethod(_core.identify)
+    run = staticmethod(_core.Call.run)
+
+    def describe(self, array: Array) -> Layout:
+        self.check_owns(array)
+        if not (array.is_cpu or array.is_cuda):
+            raise ValueError(f"{array.device} is neither a CPU nor a CUDA GPU")
+        return Layout(
+            HOST if array.is_cpu else array.get_device(),
+            get_element(array.dtype),
+            tuple(array.shape),
+            array.stride(),
+            get_alignment(self.get_address(array)),
+        )
+
+    def get_address(self, array: Array) -> int:
+        return int(array.data_ptr())
+
+    def get_allocator(self, shape: Shape, element: Element, like: Array) -> Allocator:
+        dtype = getattr(torch, element.name)
+        return partial(torch.empty, shape, dtype=dtype, device=like.device)
+
+    def get_stream(self, device: int) -> int:
+        # The public `current_stream` takes longer than a launch.
+        return 0 if device == HOST else torch._C._cuda_getCurrentRawStream(device)
+
+    def is_capturing(self, device: int) -> bool:
+        if device == torch._C._cuda_getDevice():
+            return bool(torch.cuda.is_current_stream_capturing())
+        with torch.cuda.device(device):
+            return bool(torch.cuda.is_current_stream_capturing())
+
+
+TORCH = Torch()

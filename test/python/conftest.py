@@ -1,0 +1,38 @@
+import pytest
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_caches(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPLITK_CACHE_DIR", str(tmp_path_factory.mktemp("splitk")))
+        patch.setenv(
+            "TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.mktemp("inductor"))
+        )
+        patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        yield
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        if not pytest.importorskip("torch").cuda.is_available():
+            pytest.skip("there is no GPU")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def compiles(monkeypatch):
+    """Lists the requests that reach the compiler."""
+    from splitk._cache import Request
+
+    requests, original = [], Request.compile
+
+    def record(request, *arguments):
+        requests.append(request)
+        return original(request, *arguments)
+
+    monkeypatch.setattr(Request, "compile", record)
+    return requests

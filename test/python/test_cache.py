@@ -1,0 +1,84 @@
+"""The caches in memory and on disk, and the tickets."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from test_matmul import check, make
+
+from splitk._devices import HOST, Tickets, open_device
+
+SCRIPT = """
+import numpy as np, splitk
+a = np.ones((4, 64), np.float16)
+assert (splitk.matmul(a, a.T) == 64).all()
+"""
+
+
+def run(directory, processes=1):
+    environment = {**os.environ, "SPLITK_CACHE_DIR": str(directory)}
+    children = [
+        subprocess.Popen([sys.executable, "-c", SCRIPT], env=environment)
+        for _ in range(processes)
+    ]
+    assert [child.wait() for child in children] == [0] * processes
+
+
+def test_processes_share_an_entry_and_mend_it(tmp_path):
+    run(tmp_path, processes=3)
+    (entry,) = (tmp_path / "kernels").iterdir()
+    intact, written = entry.read_bytes(), entry.stat().st_mtime_ns
+    run(tmp_path)
+    assert entry.stat().st_mtime_ns == written
+
+    flipped = bytearray(intact)
+    flipped[-100] ^= 1
+    for damaged in b"", intact[:-9], flipped:
+        entry.write_bytes(damaged)
+        run(tmp_path)
+        assert entry.read_bytes() == intact
+
+
+def test_runs_without_a_usable_directory(tmp_path):
+    (tmp_path / "file").touch()
+    run(tmp_path / "file")
+
+
+def test_threads_compile_once(compiles):
+    b = make(512, 40)
+    inputs = [make(4, 512) + np.float16(index) for index in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        list(
+            pool.map(
+                lambda a: check(a, b, partitions=4, combine="last_arriver"), inputs
+            )
+        )
+    assert len(compiles) == 1
+
+
+@pytest.fixture
+def tickets():
+    return Tickets(open_device(HOST).handle)
+
+
+def test_only_launches_on_one_stream_share_tickets(tickets):
+    first = tickets.take(64, 0, is_capturing=False)
+    assert tickets.take(256, 0, is_capturing=False) == first != 0
+    starts = [
+        first,
+        tickets.take(64, 7, is_capturing=False),
+        tickets.take(68, 7, is_capturing=True),
+        tickets.take(68, 7, is_capturing=True),
+    ]
+    assert list(np.diff(starts)) == [Tickets.STREAM_BYTES, Tickets.STREAM_BYTES, 80]
+
+
+def test_launches_zero_their_own_tickets_when_none_can_be_had(tickets):
+    assert tickets.take(64, 0, is_capturing=True) == 0
+    assert tickets.take(Tickets.STREAM_BYTES + 4, 0, is_capturing=False) == 0
+    assert tickets.take(64, Tickets.PER_THREAD_STREAM, is_capturing=False) == 0
+    assert tickets.take(64, 0, is_capturing=False) != 0
+    assert tickets.take(Tickets.POOL_BYTES, 0, is_capturing=True) == 0

@@ -1,0 +1,135 @@
+"""Streams, graphs and sizes that only a GPU can show."""
+
+import pytest
+from test_torch import assert_product, make, torch
+
+import splitk
+
+pytestmark = pytest.mark.gpu
+COMBINES = [None, "parallel", "last_arriver"]
+
+
+def make_random(*shape):
+    return torch.randn(shape, device="cuda", dtype=torch.bfloat16)
+
+
+def multiply(a, b, combine):
+    partitions = combine and 16
+    return splitk.matmul(
+        a, b, out_dtype=torch.float32, partitions=partitions, combine=combine
+    )
+
+
+@pytest.mark.parametrize("combine", COMBINES)
+def test_a_thousand_replays(combine):
+    a, b = make_random(16, 8192), make_random(64, 8192).T
+    expected = multiply(a, b, combine)
+    torch.testing.assert_close(expected, a.float() @ b.float(), rtol=0, atol=1e-2)
+    mismatches = torch.zeros((), dtype=torch.int64, device="cuda")
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        d = multiply(a, b, combine)
+        mismatches += (d != expected).sum()
+        d.fill_(torch.nan)
+    for _ in range(1000):
+        graph.replay()
+    assert mismatches.item() == 0
+    a.neg_()
+    graph.replay()
+    assert mismatches.item() == expected.numel()
+
+
+def test_first_call_during_capture():
+    a, b = make(8, 4096, device="cuda"), make(72, 4096, device="cuda").T
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        d = multiply(a, b, "last_arriver")
+    graph.replay()
+    assert_product(d, a, b)
+
+
+@pytest.mark.parametrize("captured", [False, True], ids=["calls", "graphs"])
+@pytest.mark.parametrize("combine", COMBINES)
+def test_two_streams(combine, captured):
+    b = make_random(64, 8192).T
+    inputs = [make_random(16, 8192) for _ in range(2)]
+    expected = [multiply(a, b, combine) for a in inputs]
+    results = [[], []]
+
+    def enqueue(index):
+        results[index] += [multiply(inputs[index], b, combine) for _ in range(100)]
+
+    graphs = [torch.cuda.CUDAGraph() for _ in inputs]
+    if captured:
+        # Both are captured on one stream, and replayed on two.
+        for index, graph in enumerate(graphs):
+            with torch.cuda.graph(graph):
+                enqueue(index)
+    torch.cuda.synchronize()
+    # The streams start together, once all their work is queued.
+    torch.cuda._sleep(100_000_000)
+    for index, graph in enumerate(graphs):
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.default_stream())
+        with torch.cuda.stream(stream):
+            graph.replay() if captured else enqueue(index)
+    torch.cuda.synchronize()
+    for outputs, right in zip(results, expected, strict=True):
+        assert (torch.stack(outputs) == right).all()
+
+
+def test_runs_on_the_current_stream():
+    a, b = make(16, 8192, device="cuda"), make(64, 8192, device="cuda").T
+    multiply(a, b, None)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        assert_product(multiply(a.neg_(), b, None), a, b)
+
+
+@pytest.mark.parametrize("m", [8, 64])
+def test_an_operand_beyond_32_bit_offsets(m):
+    a = make(m, 32768, device="cuda")
+    weight = a.new_zeros(65536 + 256, 32768)
+    weight[-8:] = make(8, 32768, device="cuda")
+    d = splitk.matmul(a, weight.T)
+    assert_product(d[:, -8:], a, weight[-8:].T)
+    assert not d[:, :-8].any()
+
+
+@pytest.mark.parametrize(
+    ("n", "k"), [(4096, 4096), (1024, 4096), (4096, 14336), (256, 7168), (16, 4096)]
+)
+def test_batch_invariance(n, k):
+    a, b = make_random(4096, k), make_random(n, k).T
+
+    def multiply_rows(rows):
+        return splitk.matmul(rows, b, out_dtype=torch.float32, batch_invariant=True)
+
+    alone = torch.cat([multiply_rows(row) for row in a.split(1)])
+    torch.testing.assert_close(alone, a.float() @ b.float(), rtol=0, atol=5e-2)
+    # Each count's rows start somewhere else, so every row takes many positions.
+    starts = {m: m * 37 % (4097 - m) for m in range(1, 4097)}
+    assert not [
+        m
+        for m, start in starts.items()
+        if not multiply_rows(a[start : start + m]).equal(alone[start : start + m])
+    ]
+
+
+def test_tuning_leaves_the_arrays_alone(compiles):
+    a, b = make(8, 2048, device="cuda"), make(40, 2048, device="cuda").T
+    c = make(8, 40, device="cuda")
+    expected = splitk.matmul(a, b, c, beta=1)
+    reports = []
+    (winner,) = splitk.tune(a, b, c=c, beta=1, candidates=3, progress=reports.append)
+    assert [report.done for report in reports] == [1, 2, 3]
+    assert winner.plan in [report.plan for report in reports]
+    assert splitk.matmul(a, b, c, beta=1).equal(expected)
+    assert len(compiles) == 2
+    assert "tuning file" in splitk.explain(a, b, c=c, beta=1)
+
+
+def test_devices_must_agree():
+    with pytest.raises(ValueError, match="cuda:0, cpu"):
+        splitk.matmul(make(4, 64, device="cuda"), make(64, 8))

@@ -1,0 +1,106 @@
+"""Tensors, the op and its gradients, on the emulator and on a GPU."""
+
+import pytest
+
+import splitk
+
+torch = pytest.importorskip("torch")
+F = torch.nn.functional
+
+ACTIVATIONS = {
+    None: lambda x: x,
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu_tanh": lambda x: F.gelu(x, approximate="tanh"),
+    "silu": F.silu,
+    "sigmoid": F.sigmoid,
+    "tanh": F.tanh,
+}
+
+
+def make(*shape, device="cpu", dtype=torch.bfloat16):
+    """Small integers, whose sums are exact."""
+    generator = torch.Generator().manual_seed(hash(shape) % 2**32)
+    return torch.randint(-3, 4, shape, generator=generator).to(device, dtype)
+
+
+def assert_product(d, a, b):
+    expected = (a.double() @ b.double()).to(d.dtype)
+    torch.testing.assert_close(d, expected, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("m", [1, 5, 32])
+def test_views(device, m):
+    a, b = make(m, 1040, device=device), make(48, 1040, device=device)
+    for start in 0, 1:
+        left, right = a[:, start : start + 1024], b[:, :1024].T
+        assert_product(splitk.matmul(left, right), left, right)
+
+
+def test_batches_and_weight_gradients(device):
+    a, b = make(2, 1, 4, 256, device=device), make(3, 256, 8, device=device)
+    assert_product(splitk.matmul(a, b), a, b)
+    x, y = make(1000, 16, device=device), make(1000, 32, device=device)
+    assert_product(splitk.matmul(x.T, y, out_dtype=torch.float32), x.T, y)
+
+
+def test_compiled_module(device):
+    from test_compile import LINALG
+
+    a, b = (make(rows, 256, device=device, dtype=torch.half) for rows in (4, 8))
+    assert_product(splitk.compile(LINALG)(a, b.T), a, b.T)
+
+
+def test_lazy_tensors():
+    a, b = make(4, 64), make(64, 8)
+    assert_product(splitk.matmul(torch._neg_view(a), b), -a, b)
+    assert splitk.matmul(a.to("meta"), b.to("meta")).shape == (4, 8)
+    with pytest.raises(TypeError, match=r"one library.*numpy\.ndarray"):
+        splitk.matmul(a, b.float().numpy())
+
+
+def test_opcheck(device):
+    a, b, c, bias = (
+        make(*shape, device=device, dtype=torch.float32).requires_grad_()
+        for shape in [(4, 64), (64, 8), (4, 8), (8,)]
+    )
+    splitk.matmul(a, b)
+    op = torch.ops.splitk.matmul.default
+    torch.library.opcheck(op, (a, b))
+    torch.library.opcheck(op, (a, b, c, bias), {"beta": 2.0, "activation": "relu"})
+
+
+@pytest.mark.parametrize(
+    ("a_shape", "b_shape", "activation"),
+    [
+        *(((2, 2, 64), (64, 8), name) for name in ACTIVATIONS),
+        ((64,), (2, 64, 8), None),
+        ((8, 64), (64,), None),
+    ],
+)
+def test_gradients(device, a_shape, b_shape, activation):
+    def differentiate(function):
+        inputs = [
+            (make(*shape, device=device, dtype=torch.float64) / 8).requires_grad_()
+            for shape in [a_shape, b_shape, (1,), (8,)]
+        ]
+        d = function(*inputs)
+        return d, torch.autograd.grad(d, inputs, make(*d.shape).to(d))
+
+    torch.testing.assert_close(
+        differentiate(
+            lambda a, b, c, bias: splitk.matmul(a, b, c, 0.5, 3, bias, activation)
+        ),
+        differentiate(
+            lambda a, b, c, bias: ACTIVATIONS[activation](0.5 * a @ b + 3 * c + bias)
+        ),
+    )
+
+
+def test_traces_without_a_break():
+    def layer(a, b):
+        return splitk.matmul(a, b, out_dtype=torch.float32)
+
+    compiled = torch.compile(layer, backend="aot_eager", fullgraph=True, dynamic=True)
+    a, b = make(4, 64), make(64, 8)
+    assert_product(compiled(a, b), a, b)
