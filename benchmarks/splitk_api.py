@@ -37,6 +37,7 @@ class _CompileOptions(ctypes.Structure):
         ("tuningFile", c_char_p),
         ("batchInvariant", ctypes.c_bool),
         ("imageKind", ctypes.c_int),
+        ("argumentAttributes", c_char_p),
     )
 
 
