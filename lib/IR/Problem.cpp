@@ -99,14 +99,22 @@ std::string Arithmetic::describe() const {
 }
 
 static Storage getStorage(const Access &access) {
-  return {access.getElementBits(), access.getContiguousDim(),
-          access.getPossibleAlignment(), access.getProvenAlignment(),
-          llvm::all_of(kDims, [&](Dim dim) {
-            auto runs = access.getRuns(dim);
-            return runs.empty() || (runs.size() == 1 && runs[0].extent != 0 &&
-                                    (runs[0].stride > 0 ||
-                                     ShapedType::isDynamic(runs[0].stride)));
-          })};
+  constexpr int64_t kCacheLineBits = 1024;
+  Storage storage = {access.getElementBits(), access.getContiguousDim(),
+                     access.getPossibleAlignment(),
+                     access.getProvenAlignment()};
+  for (Dim dim : kDims) {
+    auto runs = access.getRuns(dim);
+    if (runs.empty())
+      continue;
+    int64_t stride = runs.front().stride;
+    if (runs.size() > 1 || runs.front().extent == 0 ||
+        (ShapedType::isStatic(stride) && stride < 1))
+      storage.hasPlainStrides = false;
+    int64_t line = kCacheLineBits / storage.elementBits;
+    storage.straddlesLines |= stride > line && stride % line != 0;
+  }
+  return storage;
 }
 
 Problem Problem::get(Operation *op) {

@@ -1,4 +1,11 @@
 //===- CostModel.cpp - How long a plan should take ------------------------===//
+//
+// The model counts bytes, instructions and round trips. The chip table gives
+// the speeds of memory and arithmetic. The constants below are a least-squares
+// fit to the logs of `splitk-run --tune` on an H100; docs/planner.md has the
+// method.
+//
+//===----------------------------------------------------------------------===//
 
 #include "CostModel.h"
 
@@ -9,103 +16,259 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
+// In microseconds.
+static constexpr double kLaunch = 1.1;
+static constexpr double kLaunchPerBlock = 0.0028;
+static constexpr double kLateRelease = 0.083;
+static constexpr double kExtraWave = 0.18;
+static constexpr double kMemoryLatency = 0.97;
+static constexpr double kPerSender = 0.0037;
+static constexpr double kPerScatteredSend = 0.0036;
+static constexpr double kTicket = 0.91;
+static constexpr double kSecondKernel = 0.63;
+static constexpr double kPerReducedSlice = 0.012;
+/// What a launch costs on top when it cannot overlap the one before.
+static constexpr double kNoOverlap = 1.0;
+
+// In bytes for each clock of one multiprocessor.
+static constexpr double kTmaRate = 50;
+static constexpr double kCopyRate = 69;
+static constexpr double kClusterRate = 11;
+static constexpr double kExchangeRate = 40;
+static constexpr double kStoreRate = 43;
+static constexpr double kLastArriverRate = 21;
+static constexpr double kSharedRate = 128;
+
+// In multiples of the memory's bandwidth. Neighbouring blocks share their reads
+// of the L2 cache, but those of a cluster read different slices.
+static constexpr double kCacheSpeed = 4.1;
+static constexpr double kClusterCacheSpeed = 3.8;
+static constexpr double kReduceSpeed = 1.2;
+
+// In clocks.
+static constexpr double kStagedStep = 140;
+static constexpr double kCopyInstruction = 0.7;
+static constexpr double kLeastWgmma = 18;
+static constexpr double kTmaZeroLine = 5.5;
+
+// Pure numbers.
+static constexpr double kMmaShareOfWgmma = 0.65;
+static constexpr double kSimtLoadShare = 0.18;
+static constexpr double kFewWarpsPenalty = 0.49;
+static constexpr double kShortLinePenalty = 0.42;
+static constexpr double kTmaStraddlePenalty = 0.54;
+static constexpr double kCopyStraddlePenalty = 1.3;
+static constexpr double kCrowdingPenalty = 0.32;
+static constexpr double kDrainSteps = 2.1;
+/// The bounds on the main loop combine as this norm: a maximum with soft
+/// corners.
+static constexpr double kNorm = 3.2;
+
 static double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
-int64_t splitk::getUsableMultiprocessors(const Chip &chip, int64_t size) {
+int64_t splitk::getClusterCapacity(const Chip &chip, int64_t size,
+                                   int64_t depth) {
   if (size <= 2)
-    return chip.multiprocessors;
-  return (7 * (16 / size) + 8 / size + (size <= 4 ? 2 : 0)) * size;
+    return chip.multiprocessors * depth / size;
+  // A cluster stays within one group of multiprocessors, and the last group is
+  // too small for the largest.
+  constexpr int64_t kGroup = 17;
+  int64_t rest = chip.multiprocessors % kGroup;
+  return chip.multiprocessors / kGroup * (kGroup * depth / size) +
+         (rest >= size ? rest * depth / size : 0);
 }
 
 double splitk::estimateReduction(const Problem &problem, const Chip &chip,
                                  int64_t slices) {
   double bytes = 1.0 * problem.batch * problem.m * problem.n * slices *
                  problem.getSumBytes();
-  return (chip.hasDependentLaunch() ? 1.3 : 2.5) + slices * 0.006 +
-         bytes / chip.dramBytesPerMicrosecond;
+  return kSecondKernel + (chip.hasDependentLaunch() ? 0 : kNoOverlap) +
+         kPerReducedSlice * slices +
+         bytes / (kReduceSpeed * chip.dramBytesPerMicrosecond);
+}
+
+namespace {
+class Estimator {
+public:
+  Estimator(const Problem &problem, const Plan &plan);
+  Cost estimate() const;
+
+private:
+  double getStepClocks() const;
+  void boundMainLoop(Cost &cost) const;
+  double getCombine() const;
+
+  const Problem &problem;
+  const Plan &plan;
+  const Chip &chip;
+  Tiling tiling;
+  TileShape tile;
+  bool isWgmma;
+  double tilesM, tilesN, tiles, blocks;
+  /// The K tiles of the busiest block.
+  double steps;
+  /// Blocks that fit in a multiprocessor at once, and that the busiest one
+  /// runs.
+  double resident, load;
+  double waves;
+};
+} // namespace
+
+Estimator::Estimator(const Problem &problem, const Plan &plan)
+    : problem(problem), plan(plan), chip(*plan.chip), tiling(problem, plan),
+      tile(plan.getTile()), isWgmma(plan.mainLoop == MainLoop::Wgmma),
+      tilesM(std::max(1.0, ceilDiv(problem.m, tile.m))),
+      tilesN(std::max(1.0, ceilDiv(problem.n, tile.n))),
+      tiles(std::max<int64_t>(1, problem.batch) * tilesM * tilesN) {
+  double allSteps = tiles * std::max(1.0, ceilDiv(problem.k, tile.k));
+  blocks = plan.isStreamK() ? std::min<double>(plan.blocks, allSteps)
+                            : tiles * (plan.isSerial() ? 1 : plan.partitions);
+  steps = ceilDiv(allSteps, blocks);
+
+  double threads = tiling.getThreads();
+  double registers = tiling.getSumRegisters() + (isWgmma ? 32 : 56);
+  double shared = tiling.getSharedMemory().totalBytes;
+  resident = std::max(
+      1.0,
+      std::floor(std::min({(chip.sharedBytes + 1024.0) / (shared + 1024),
+                           2048 / threads, 65536 / (registers * threads)})));
+  double clusters = blocks / plan.clusterSize;
+  waves =
+      ceilDiv(clusters, getClusterCapacity(chip, plan.clusterSize, resident));
+  load = ceilDiv(blocks, chip.multiprocessors);
+  if (getClusterCapacity(chip, plan.clusterSize, load) < clusters)
+    ++load;
+}
+
+/// How long one block occupies its multiprocessor with one K tile.
+double Estimator::getStepClocks() const {
+  double products = 1.0 * tile.m * tile.n * tile.k;
+  if (plan.mainLoop == MainLoop::Simt) {
+    double rate =
+        problem.getSumBytes() == 8 ? chip.f64OpsPerClock : chip.f32OpsPerClock;
+    return products * (1 / rate + kSimtLoadShare * (0.125 / plan.warp.m +
+                                                    0.25 / plan.warp.n));
+  }
+  double bytes = problem.a.elementBits / 8.0;
+  double rate =
+      bytes == 8 ? 2 * chip.f64OpsPerClock : chip.tensorOpsPerClock * 2 / bytes;
+  double shared =
+      products * bytes * (1.0 / plan.warp.m + 1.0 / plan.warp.n) / kSharedRate;
+  if (isWgmma)
+    return std::max(
+        {products / rate, shared, kLeastWgmma * tile.k / plan.instruction.k});
+  double copies =
+      tile.k *
+      (1.0 * tile.m / plan.alignmentA + 1.0 * tile.n / plan.alignmentB) /
+      kLanes;
+  return std::max(products /
+                      (rate * (chip.version >= 90 ? kMmaShareOfWgmma : 1)),
+                  shared + copies * kCopyInstruction);
+}
+
+void Estimator::boundMainLoop(Cost &cost) const {
+  Side rows = tiling.getRowSide(), columns = tiling.getColumnSide();
+  double bytesA = problem.m * (problem.a.elementBits / 8.0);
+  double bytesB = problem.n * (problem.b.elementBits / 8.0);
+  bool hasShortLines =
+      std::min(rows.getBoxBytes(), columns.getBoxBytes()) < 128;
+  cost.memory = 1.0 * problem.batch * problem.k * (bytesA + bytesB) *
+                (1 + kShortLinePenalty * hasShortLines) /
+                chip.dramBytesPerMicrosecond;
+
+  // Blocks that start early take whatever room there is, and so crowd together.
+  double crowdedLoad = load;
+  if (plan.overlap == Overlap::Early && !plan.hasSecondKernel())
+    crowdedLoad += kCrowdingPenalty * std::clamp(resident - load, 0.0, 2.0);
+
+  double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
+  double zeroLines =
+      std::max(0.0, rows.getTileBytes() + columns.getTileBytes() - stepBytes) /
+      128;
+  if (problem.a.straddlesLines || problem.b.straddlesLines)
+    stepBytes *= 1 + (isWgmma ? kTmaStraddlePenalty : kCopyStraddlePenalty);
+  double intake = crowdedLoad * steps / chip.clockMHz *
+                  (isWgmma ? stepBytes / kTmaRate + zeroLines * kTmaZeroLine
+                           : stepBytes / kCopyRate);
+  double traffic = tiles * stepBytes * problem.k / tile.k /
+                   chip.dramBytesPerMicrosecond /
+                   (plan.clusterSize > 1 ? kClusterCacheSpeed : kCacheSpeed);
+  cost.cache =
+      std::pow(std::pow(intake, kNorm) + std::pow(traffic, kNorm), 1 / kNorm);
+
+  double inFlight = tiling.fitsInStages() && !plan.repeatsMainLoop()
+                        ? steps
+                        : plan.stages - 1;
+  if (!isWgmma &&
+      !(tiling.isCopiedAsync(rows) && tiling.isCopiedAsync(columns)))
+    inFlight = 1;
+  double restarts = plan.isSerial() && !isWgmma ? plan.partitions - 1 : 0;
+  cost.latency =
+      waves * kMemoryLatency * (std::max(0.0, steps / inFlight - 1) + restarts);
+
+  double stepClocks = getStepClocks();
+  double clocks = crowdedLoad * stepClocks;
+  if (!isWgmma) {
+    double warpsPerScheduler =
+        std::min(load, resident) * tiling.getSumThreads() / 128;
+    clocks = clocks * (1 + kFewWarpsPenalty / warpsPerScheduler) +
+             waves * kStagedStep;
+  }
+  cost.math = clocks * steps / chip.clockMHz;
+
+  double sum = 0;
+  for (double bound : {cost.memory, cost.cache, cost.latency, cost.math})
+    sum += std::pow(bound, kNorm);
+  cost.mainLoop =
+      std::pow(sum, 1 / kNorm) + kDrainSteps * stepClocks / chip.clockMHz;
+}
+
+double Estimator::getCombine() const {
+  double elements = 1.0 * tile.m * tile.n;
+  double owners = tiling.getOwners(), alongK = plan.getWarpsAlongK();
+  double ownedBytes = elements * problem.getSumBytes() / owners;
+  double items = plan.isStreamK() ? ceilDiv(tiles, blocks) + 1 : 1;
+  double clocks = load * items * ownedBytes / kStoreRate;
+  double time = 0;
+
+  if (plan.clusterSize > 1) {
+    double senders = plan.clusterSize * alongK;
+    clocks += load * ownedBytes * senders / kClusterRate;
+    // One instruction sends 128 sums, and takes longer if they go to many
+    // blocks.
+    time += kPerSender * senders +
+            kPerScatteredSend * alongK * std::max(1.0, 128 * owners / elements);
+  } else if (tiling.needsExchange()) {
+    clocks += load * ownedBytes * alongK / kExchangeRate;
+  }
+  if (plan.isSerial())
+    clocks += load * plan.partitions * getStepClocks();
+  if (plan.hasLastArriver()) {
+    double parts =
+        plan.isStreamK() ? ceilDiv(blocks, tiles) + 1 : plan.getParts();
+    time += kTicket;
+    clocks += parts * ownedBytes / kLastArriverRate;
+  }
+  if (plan.hasSecondKernel())
+    time += estimateReduction(problem, chip, plan.getParts());
+  return time + clocks / chip.clockMHz;
+}
+
+Cost Estimator::estimate() const {
+  Cost cost;
+  cost.blocks = static_cast<int64_t>(blocks);
+  cost.waves = static_cast<int64_t>(waves);
+  // Later blocks start while earlier ones run.
+  double waitedFor = std::min(blocks, 4.0 * chip.multiprocessors);
+  cost.launch =
+      kLaunch + kLaunchPerBlock * waitedFor + kExtraWave * (waves - 1);
+  if (plan.overlap != Overlap::Early)
+    cost.launch += plan.overlap == Overlap::Late ? kLateRelease : kNoOverlap;
+  boundMainLoop(cost);
+  cost.combine = getCombine();
+  return cost;
 }
 
 Cost splitk::estimate(const Problem &problem, const Plan &plan) {
-  const Chip &chip = *plan.chip;
-  Tiling tiling(problem, plan);
-  TileShape tile = plan.getTile();
-  double clock = chip.clockMHz;
-  double tilesM = ceilDiv(problem.m, tile.m),
-         tilesN = ceilDiv(problem.n, tile.n);
-  double tiles = std::max(1.0, problem.batch * tilesM * tilesN);
-  double allSteps = ceilDiv(problem.k, tile.k);
-  double slices = plan.isSerial() ? 1 : plan.partitions;
-  double blocks = plan.isStreamK() ? plan.blocks : tiles * slices;
-  double steps = ceilDiv(allSteps * (plan.isStreamK() ? tiles : 1),
-                         plan.isStreamK() ? blocks : slices);
-  bool wgmma = plan.mainLoop == MainLoop::Wgmma;
-  double registers = tiling.getSumRegisters() + (wgmma ? 32 : 56);
-  double resident = std::max(
-      1.0,
-      std::floor(std::min({(chip.sharedBytes + 1024.0) /
-                               (tiling.getSharedMemory().totalBytes + 1024),
-                           2048.0 / tiling.getThreads(),
-                           65536 / (registers * tiling.getThreads())})));
-  double perSM =
-      ceilDiv(blocks, getUsableMultiprocessors(chip, plan.clusterSize));
-  double waves = ceilDiv(perSM, resident);
-
-  double aBytes = problem.a.elementBits / 8.0,
-         bBytes = problem.b.elementBits / 8.0;
-  double stepBytes = tile.k * (std::min(tile.m, problem.m) * aBytes +
-                               std::min(tile.n, problem.n) * bBytes);
-  Cost cost;
-  cost.blocks = blocks;
-  cost.waves = waves;
-  cost.launch = 1.2 + (resident < 2 * perSM ? 0.4 : 0);
-  cost.memory = 1.0 * problem.batch * problem.k *
-                (problem.m * aBytes + problem.n * bBytes) /
-                chip.dramBytesPerMicrosecond;
-  cost.cache = std::max(perSM * steps * stepBytes / (55 * clock),
-                        tiles * allSteps * stepBytes /
-                            (1.8 * chip.dramBytesPerMicrosecond));
-  bool isAsync = wgmma || (tiling.isCopiedAsync(tiling.getRowSide()) &&
-                           tiling.isCopiedAsync(tiling.getColumnSide()));
-  double ahead = !isAsync ? 1 : tiling.fitsInStages() ? steps : plan.stages - 1;
-  cost.latency = waves * std::max(0.0, steps / std::max(ahead, 1.0) - 1) * 0.8;
-
-  double rate = chip.tensorOpsPerClock * 16 / problem.a.elementBits *
-                (wgmma || chip.version < 90 ? 1 : 0.6);
-  if (plan.mainLoop == MainLoop::Simt)
-    rate =
-        problem.getSumBytes() == 8 ? chip.f64OpsPerClock : chip.f32OpsPerClock;
-  else if (problem.a.elementBits == 64)
-    rate = 2 * chip.f64OpsPerClock;
-  double sharedBytes = 1.0 * plan.block.m * plan.block.n * tile.k * aBytes *
-                       (1.0 / plan.warp.m + 1.0 / plan.warp.n);
-  double copies = 0;
-  if (!wgmma)
-    for (Side side : {tiling.getRowSide(), tiling.getColumnSide()})
-      copies += side.blockExtent * side.depth / side.getCopyWidth() / 32.0 * 4;
-  double cycles = std::max(1.0 * tile.m * tile.n * tile.k / rate,
-                           sharedBytes / 128 + copies);
-  cost.math = (perSM * cycles + waves * (wgmma ? 30 : 80)) * steps / clock;
-  cost.mainLoop =
-      std::pow(std::pow(cost.memory, 4) + std::pow(cost.cache, 4) +
-                   std::pow(cost.latency, 4) + std::pow(cost.math, 4),
-               0.25) +
-      cycles / clock;
-
-  double tileBytes = 1.0 * tile.m * tile.n * problem.getSumBytes();
-  double sent = tileBytes * plan.getWarpsAlongK();
-  if (plan.clusterSize > 1)
-    cost.combine += waves * 0.5 + perSM * sent / (24 * clock);
-  else if (tiling.needsExchange())
-    cost.combine += waves * 0.05 + perSM * sent / (64 * clock);
-  if (plan.isSerial())
-    cost.combine += waves * plan.partitions * (wgmma ? 0.1 : 0.7);
-  double owned = tileBytes / tiling.getOwners();
-  cost.combine += perSM * owned / (32 * clock);
-  double parts =
-      plan.isStreamK() ? ceilDiv(blocks, tiles) + 1 : plan.getParts();
-  if (plan.hasLastArriver())
-    cost.combine += 1.3 + parts * owned / (32 * clock);
-  if (plan.hasSecondKernel())
-    cost.combine += estimateReduction(problem, chip, plan.getParts());
-  return cost;
+  return Estimator(problem, plan).estimate();
 }

@@ -29,8 +29,9 @@ Cost estimate(const Problem &problem, const Plan &plan);
 double estimateReduction(const Problem &problem, const Chip &chip,
                          int64_t slices);
 
-/// The multiprocessors that clusters of `size` blocks can use together.
-int64_t getUsableMultiprocessors(const Chip &chip, int64_t size);
+/// How many clusters of `size` blocks run at once if each multiprocessor takes
+/// `depth` blocks.
+int64_t getClusterCapacity(const Chip &chip, int64_t size, int64_t depth = 1);
 
 } // namespace mlir::splitk
 

@@ -118,7 +118,7 @@ SmallVector<int64_t> Search::getPartitions(const Plan &plan,
     return {*pins.getPartitions()};
   if (problem.kind == Problem::Kind::PartialGemm)
     return {std::max<int64_t>(problem.slices, 1) * clusterSize};
-  int64_t clusters = getUsableMultiprocessors(chip, clusterSize) / clusterSize;
+  int64_t clusters = getClusterCapacity(chip, clusterSize);
   int64_t tiles = getTiles(problem, plan);
   int64_t most =
       std::max<int64_t>(1, ceilDiv(problem.k, plan.block.k) / clusterSize);
@@ -146,7 +146,7 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
   bool isAsync = plan.mainLoop == MainLoop::Wgmma ||
                  tiling.isCopiedAsync(tiling.getRowSide()) ||
                  tiling.isCopiedAsync(tiling.getColumnSide());
-  int64_t most = isAsync ? 8 : 2;
+  int64_t most = isAsync ? 12 : 2;
   if (std::optional<int64_t> steps = tiling.getMaxSteps();
       steps && !plan.repeatsMainLoop())
     most = std::clamp<int64_t>(*steps, 1, most);
@@ -173,7 +173,7 @@ void Search::chooseOrder(Plan &plan) const {
   plan.order = pins.getOrder().value_or(
       alongM > 1 && alongM < alongN ? BlockOrder::MFirst : BlockOrder::NFirst);
   plan.swizzle =
-      pins.getSwizzle().value_or(std::min(alongM, alongN) > 16 ? 8 : 1);
+      pins.getSwizzle().value_or(std::min(alongM, alongN) > 8 ? 8 : 1);
 }
 
 void Search::chooseStores(Plan &plan) const {
@@ -203,8 +203,17 @@ void Search::finish(Plan plan, Visit visit) {
   }
   for (int64_t stages : getStages(plan)) {
     plan.stages = stages;
-    if (accepts(5, checkResources(request.problem, plan)))
-      visit({plan, estimate(problem, plan)});
+    if (!accepts(5, checkResources(request.problem, plan)))
+      continue;
+    visit({plan, estimate(problem, plan)});
+    if (plan.overlap == Overlap::Early && !pins.getOverlap() &&
+        !plan.repeatsMainLoop()) {
+      Plan late = plan;
+      late.overlap = Overlap::Late;
+      if (late.reduce)
+        late.reduce->overlap = Overlap::Late;
+      visit({late, estimate(problem, late)});
+    }
   }
 }
 

@@ -48,6 +48,9 @@ struct Storage {
   int64_t provenAlignment = 1;
   /// Whether each dimension has a single stride, as TMA needs.
   bool hasPlainStrides = true;
+  /// Whether a static stride lets its lines start in the middle of a cache
+  /// line.
+  bool straddlesLines = false;
 };
 
 /// A product or a reduction without its values. Sizes may be dynamic.
