@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
 project(SplitK VERSION 0.1.0 LANGUAGES C CXX)
 
-option(SPLITK_INCLUDE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  set(tests_by_default ON)
+endif()
+option(SPLITK_INCLUDE_TESTS "Build the tests" ${tests_by_default})
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

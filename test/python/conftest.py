@@ -2,13 +2,15 @@ import pytest
 
 
 @pytest.fixture(autouse=True, scope="session")
-def private_caches(tmp_path_factory):
+def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SPLITK_CACHE_DIR", str(tmp_path_factory.mktemp("splitk")))
         patch.setenv(
             "TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.mktemp("inductor"))
         )
         patch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        # Spares Inductor a minute of compiling probes for the CPU's features.
+        patch.setenv("TORCHINDUCTOR_VEC_ISA_OK", "1")
         yield
 
 
