@@ -35,7 +35,8 @@ def get_alignment(address: int) -> int:
 
 
 def get_row_major_strides(shape: Sequence[int]) -> Shape:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    sizes = [max(size, 1) for size in shape]
+    return tuple(math.prod(sizes[axis + 1 :]) for axis in range(len(shape)))
 
 
 def get_common_device(layouts: Sequence[Layout]) -> int:

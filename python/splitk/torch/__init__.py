@@ -1,6 +1,8 @@
 """Importing this registers `torch.ops.splitk`, and its rules for DTensor."""
 
 import torch
+from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
+from torch.compiler import is_compiling
 
 from .._arrays import Array
 from .._elements import get_element
@@ -18,7 +20,7 @@ _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 def _needs_op(tensors: tuple[Array, ...]) -> bool:
     """The dispatcher costs more than a launch, so only those who need it pay."""
-    if torch.compiler.is_compiling():
+    if is_compiling():
         return True
     for tensor in tensors:
         if tensor is None:
@@ -31,8 +33,8 @@ def _needs_op(tensors: tuple[Array, ...]) -> bool:
             return True
     return bool(
         tensors[0].is_meta
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
+        or _len_torch_dispatch_stack()
+        or _are_functorch_transforms_active()
     )
 
 

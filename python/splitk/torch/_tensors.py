@@ -3,9 +3,18 @@
 from functools import partial
 
 import torch
+from torch._C._dynamo.guards import _empty_strided_cpu, _empty_strided_cuda
 
 from .. import _core
-from .._arrays import Allocator, Array, Layout, Library, Shape, get_alignment
+from .._arrays import (
+    Allocator,
+    Array,
+    Layout,
+    Library,
+    Shape,
+    get_alignment,
+    get_row_major_strides,
+)
 from .._devices import HOST
 from .._elements import Element, get_element
 
@@ -31,8 +40,19 @@ class Torch(Library):
         return int(array.data_ptr())
 
     def get_allocator(self, shape: Shape, element: Element, like: Array) -> Allocator:
-        dtype = getattr(torch, element.name)
-        return partial(torch.empty, shape, dtype=dtype, device=like.device)
+        # Inductor's allocators take a quarter of the time of `torch.empty`.
+        layout = shape, get_row_major_strides(shape), getattr(torch, element.name)
+        if like.is_cpu:
+            return partial(_empty_strided_cpu, *layout)
+        device, get_current_device = like.get_device(), torch._C._cuda_getDevice
+
+        def allocate() -> Array:
+            if get_current_device() == device:
+                return _empty_strided_cuda(*layout)
+            with torch.cuda.device(device):
+                return _empty_strided_cuda(*layout)
+
+        return allocate
 
     def get_stream(self, device: int) -> int:
         # The public `current_stream` takes longer than a launch.
