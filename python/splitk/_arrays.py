@@ -230,7 +230,16 @@ def _get_type_name(value: object) -> str:
     return name.removeprefix("builtins.")
 
 
+_libraries: dict[type, Library] = {}
+
+
 def find_library(array: Array) -> Library:
+    if type(array) not in _libraries:
+        _libraries[type(array)] = _choose_library(array)
+    return _libraries[type(array)]
+
+
+def _choose_library(array: Array) -> Library:
     if isinstance(array, np.ndarray):
         return NUMPY
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):

@@ -69,6 +69,14 @@ class Function:
         self.name, arguments, results = module._signatures[index]
         self._arguments = [_ValueType(*fields) for fields in arguments]
         self._results = [_ValueType(*fields) for fields in results]
+        types = list(enumerate(self._arguments))
+        self._buffers = [index for index, type_ in types if type_.is_buffer]
+        self._scalars = [index for index, type_ in types if not type_.is_buffer]
+        self._written = [index for index, type_ in types if type_.is_written]
+        # A size may be computed from one of these.
+        self._integers = [
+            index for index in self._scalars if self._arguments[index].mlir[0] in "iu"
+        ]
 
     def __call__(self, *arguments: Any) -> Any:
         if len(arguments) != len(self._arguments):
@@ -77,32 +85,25 @@ class Function:
                 f"{len(arguments)}"
             )
         operands = list(arguments)
-        arrays = []
-        for index, type_ in enumerate(self._arguments):
-            if type_.is_buffer:
-                arrays.append(operands[index])
-            elif isinstance(operands[index], numbers.Real | np.generic):
-                operands[index] = type_.get_bits(operands[index])
-            else:
+        for index in self._scalars:
+            if not isinstance(operands[index], numbers.Real | np.generic):
                 raise TypeError(
                     f"argument {index} of {self.name!r} must be a number, but is a "
                     f"{type(operands[index]).__name__}"
                 )
+            operands[index] = self._arguments[index].get_bits(operands[index])
+        arrays = tuple([operands[index] for index in self._buffers])
         library = find_library(arrays[0]) if arrays else NUMPY
-        for index, type_ in enumerate(self._arguments):
-            if type_.is_buffer:
-                library.check_owns(operands[index])
-            if type_.is_written and not library.is_writable(operands[index]):
+        for array in arrays:
+            library.check_owns(array)
+        for index in self._written:
+            if not library.is_writable(operands[index]):
                 raise ValueError(
                     f"argument {index} of {self.name!r} is written, but is read-only"
                 )
-        # A size may be computed from an integer.
-        integers = tuple(
-            operands[index]
-            for index, type_ in enumerate(self._arguments)
-            if not type_.is_buffer and not type_.elements[0].is_float
-        )
-        key = (self, library, library.identify(tuple(arrays)), integers)
+
+        integers = [operands[index] for index in self._integers]
+        key = (self, library, library.identify(arrays), *integers)
         launch = launches.get(key) or remember(key, self._prepare(library, operands))
         results = [allocate() for allocate in launch.allocators]
         launch.run(operands + results)
@@ -131,11 +132,7 @@ class Function:
         return layout
 
     def _prepare(self, library: Library, operands: list[Any]) -> Launch:
-        layouts = {
-            index: self._describe(index, library, operands[index])
-            for index, type_ in enumerate(self._arguments)
-            if type_.is_buffer
-        }
+        layouts = {i: self._describe(i, library, operands[i]) for i in self._buffers}
         device = open_device(get_common_device(list(layouts.values())))
         request = self._module._get_request(device.handle.chip)
         attributes = [
