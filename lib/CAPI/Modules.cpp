@@ -4,6 +4,11 @@
 
 using namespace splitk;
 
+static const char *getName(const ScalarType &type) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
+  return type.name.data();
+}
+
 const int64_t *SplitkModule::keepDimensions(llvm::ArrayRef<Expr> exprs) {
   std::vector<int64_t> &kept = dimensions.emplace_back();
   for (Expr expr : exprs)
@@ -16,13 +21,13 @@ SplitkModule::SplitkModule(CompiledModule module)
   for (const FunctionInfo &function : compiled.manifest.functions) {
     std::vector<SplitkValueType> &arguments = types.emplace_back();
     for (const ArgumentInfo &info : function.arguments)
-      arguments.push_back({info.type->name.data(), info.type->bits,
-                           info.isBuffer, info.written, info.sizes.size(),
+      arguments.push_back({getName(*info.type), info.type->bits, info.isBuffer,
+                           info.written, info.sizes.size(),
                            keepDimensions(info.sizes),
                            keepDimensions(info.strides)});
     std::vector<SplitkValueType> &results = types.emplace_back();
     for (const ResultInfo &info : function.results)
-      results.push_back({info.type->name.data(), info.type->bits, true, true,
+      results.push_back({getName(*info.type), info.type->bits, true, true,
                          info.sizes.size(), keepDimensions(info.sizes),
                          nullptr});
     signatures.push_back({function.name.c_str(), arguments.size(),

@@ -23,6 +23,7 @@ Expected<std::string> mlir::splitk::assemble(StringRef ptx, StringRef chip) {
           sys::fs::createUniqueDirectory("splitk", directory))
     return makeError("cannot create a temporary directory: {0}",
                      code.message());
+  // NOLINTNEXTLINE(bugprone-unused-return-value): litter is no reason to fail.
   scope_exit cleanup([&] { (void)sys::fs::remove_directories(directory); });
   std::string input = (directory + "/in.ptx").str();
   std::string output = (directory + "/out.cubin").str();

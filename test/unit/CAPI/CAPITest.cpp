@@ -38,12 +38,11 @@ static std::string messageOf(SplitkError *error) {
 }
 
 static SplitkCompileOptions getOptions() {
-  return {sizeof(SplitkCompileOptions),
-          "sm_80",
-          "partitions = 2, combine = last_arriver",
-          nullptr,
-          false,
-          SplitkImageEmulator};
+  SplitkCompileOptions options = {};
+  options.structSize = sizeof options;
+  options.plan = "partitions = 2, combine = last_arriver";
+  options.imageKind = SplitkImageEmulator;
+  return options;
 }
 
 static std::string refusalOf(std::string_view text,
