@@ -17,52 +17,63 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 // In microseconds.
-static constexpr double kLaunch = 1.1;
-static constexpr double kLaunchPerBlock = 0.0028;
-static constexpr double kLateRelease = 0.083;
-static constexpr double kExtraWave = 0.18;
-static constexpr double kMemoryLatency = 0.97;
-static constexpr double kPerSender = 0.0037;
-static constexpr double kPerScatteredSend = 0.0036;
-static constexpr double kTicket = 0.91;
-static constexpr double kSecondKernel = 0.63;
-static constexpr double kPerReducedSlice = 0.012;
+static constexpr double kLaunch = 0.48;
+static constexpr double kLaunchPerBlock = 0.0023;
+static constexpr double kLateRelease = 0.3;
+static constexpr double kLargeCluster = 0.17;
+static constexpr double kExtraWave = 0.62;
+static constexpr double kMemoryLatency = 1.2;
+static constexpr double kPerSender = 0.00082;
+static constexpr double kPerScatteredSend = 0.0027;
+static constexpr double kTicket = 1.1;
+static constexpr double kSecondKernel = 1.1;
+static constexpr double kPerReducedSlice = 0.0049;
 /// What a launch costs on top when it cannot overlap the one before.
 static constexpr double kNoOverlap = 1.0;
 
 // In bytes for each clock of one multiprocessor.
-static constexpr double kTmaRate = 50;
-static constexpr double kCopyRate = 69;
-static constexpr double kClusterRate = 11;
-static constexpr double kExchangeRate = 40;
-static constexpr double kStoreRate = 43;
-static constexpr double kLastArriverRate = 21;
+static constexpr double kTmaRate = 47;
+static constexpr double kCopyRate = 120;
+static constexpr double kClusterRate = 7.5;
+static constexpr double kExchangeRate = 36;
+static constexpr double kStoreRate = 28;
+static constexpr double kSwappedStoreRate = 92;
+static constexpr double kLastArriverRate = 16;
 static constexpr double kSharedRate = 128;
 
-// In multiples of the memory's bandwidth. Neighbouring blocks share their reads
-// of the L2 cache, but those of a cluster read different slices.
-static constexpr double kCacheSpeed = 4.1;
-static constexpr double kClusterCacheSpeed = 3.8;
-static constexpr double kReduceSpeed = 1.2;
+// In multiples of the memory's bandwidth.
+static constexpr double kCacheSpeed = 5.6;
+static constexpr double kReduceSpeed = 0.79;
 
 // In clocks.
-static constexpr double kStagedStep = 140;
-static constexpr double kCopyInstruction = 0.7;
-static constexpr double kLeastWgmma = 18;
+static constexpr double kStagedStep = 170;
+static constexpr double kCopyInstruction = 2;
+static constexpr double kLeastWgmma = 13;
 static constexpr double kTmaZeroLine = 5.5;
 
 // Pure numbers.
-static constexpr double kMmaShareOfWgmma = 0.65;
-static constexpr double kSimtLoadShare = 0.18;
-static constexpr double kFewWarpsPenalty = 0.49;
-static constexpr double kShortLinePenalty = 0.42;
-static constexpr double kTmaStraddlePenalty = 0.54;
-static constexpr double kCopyStraddlePenalty = 1.3;
-static constexpr double kCrowdingPenalty = 0.32;
-static constexpr double kDrainSteps = 2.1;
-/// The bounds on the main loop combine as this norm: a maximum with soft
-/// corners.
-static constexpr double kNorm = 3.2;
+static constexpr double kMmaShareOfWgmma = 0.64;
+static constexpr double kSimtLoadShare = 0.14;
+static constexpr double kFewWarpsPenalty = 0.23;
+static constexpr double kShortLinePenalty = 0.26;
+static constexpr double kNarrowLinePenalty = 0.044;
+static constexpr double kIdlePenalty = 0.1;
+static constexpr double kEarlyPenalty = 0.11;
+static constexpr double kTmaStraddlePenalty = 0.44;
+static constexpr double kCopyStraddlePenalty = 3.2;
+static constexpr double kCrowdingPenalty = 0.38;
+static constexpr double kDrainSteps = 2.2;
+/// Bounds on the same transfers add up more than bounds on different units do.
+static constexpr double kMemoryNorm = 4.3;
+static constexpr double kOverlapNorm = 6.2;
+
+/// A maximum with soft corners.
+static double norm(std::initializer_list<double> bounds, double power) {
+  double sum = 0;
+  for (double bound : bounds)
+    sum += std::pow(bound, power);
+  return std::pow(sum, 1 / power);
+}
 
 static double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
@@ -170,11 +181,18 @@ void Estimator::boundMainLoop(Cost &cost) const {
   Side rows = tiling.getRowSide(), columns = tiling.getColumnSide();
   double bytesA = problem.m * (problem.a.elementBits / 8.0);
   double bytesB = problem.n * (problem.b.elementBits / 8.0);
-  bool hasShortLines =
-      std::min(rows.getBoxBytes(), columns.getBoxBytes()) < 128;
-  cost.memory = 1.0 * problem.batch * problem.k * (bytesA + bytesB) *
-                (1 + kShortLinePenalty * hasShortLines) /
-                chip.dramBytesPerMicrosecond;
+  int64_t lineBytes =
+      std::min(rows.getLineLength() * rows.storage->elementBits,
+               columns.getLineLength() * columns.storage->elementBits) /
+      8;
+  // Idle multiprocessors leave some of the paths to memory unused.
+  double rounds = ceilDiv(blocks, chip.multiprocessors);
+  double idle = (1 - blocks / (rounds * chip.multiprocessors)) / rounds;
+  cost.memory = 1.0 * problem.batch * problem.k * (bytesA + bytesB) /
+                chip.dramBytesPerMicrosecond *
+                (1 + kShortLinePenalty * (lineBytes < 128) +
+                 kNarrowLinePenalty * (lineBytes < 256)) *
+                (1 + kIdlePenalty * idle);
 
   // Blocks that start early take whatever room there is, and so crowd together.
   double crowdedLoad = load;
@@ -191,10 +209,8 @@ void Estimator::boundMainLoop(Cost &cost) const {
                   (isWgmma ? stepBytes / kTmaRate + zeroLines * kTmaZeroLine
                            : stepBytes / kCopyRate);
   double traffic = tiles * stepBytes * problem.k / tile.k /
-                   chip.dramBytesPerMicrosecond /
-                   (plan.clusterSize > 1 ? kClusterCacheSpeed : kCacheSpeed);
-  cost.cache =
-      std::pow(std::pow(intake, kNorm) + std::pow(traffic, kNorm), 1 / kNorm);
+                   chip.dramBytesPerMicrosecond / kCacheSpeed;
+  cost.cache = std::max(intake, traffic);
 
   double inFlight = tiling.fitsInStages() && !plan.repeatsMainLoop()
                         ? steps
@@ -216,11 +232,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
   }
   cost.math = clocks * steps / chip.clockMHz;
 
-  double sum = 0;
-  for (double bound : {cost.memory, cost.cache, cost.latency, cost.math})
-    sum += std::pow(bound, kNorm);
-  cost.mainLoop =
-      std::pow(sum, 1 / kNorm) + kDrainSteps * stepClocks / chip.clockMHz;
+  double loads = norm({cost.memory, intake, cost.latency}, kMemoryNorm);
+  cost.mainLoop = norm({loads, traffic, cost.math}, kOverlapNorm) *
+                      (plan.overlap == Overlap::Early ? 1 + kEarlyPenalty : 1) +
+                  kDrainSteps * stepClocks / chip.clockMHz;
 }
 
 double Estimator::getCombine() const {
@@ -228,7 +243,8 @@ double Estimator::getCombine() const {
   double owners = tiling.getOwners(), alongK = plan.getWarpsAlongK();
   double ownedBytes = elements * problem.getSumBytes() / owners;
   double items = plan.isStreamK() ? ceilDiv(tiles, blocks) + 1 : 1;
-  double clocks = load * items * ownedBytes / kStoreRate;
+  double clocks =
+      load * items * ownedBytes / (plan.swap ? kSwappedStoreRate : kStoreRate);
   double time = 0;
 
   if (plan.clusterSize > 1) {
@@ -260,8 +276,9 @@ Cost Estimator::estimate() const {
   cost.waves = static_cast<int64_t>(waves);
   // Later blocks start while earlier ones run.
   double waitedFor = std::min(blocks, 4.0 * chip.multiprocessors);
-  cost.launch =
-      kLaunch + kLaunchPerBlock * waitedFor + kExtraWave * (waves - 1);
+  cost.launch = kLaunch + kLaunchPerBlock * waitedFor +
+                kExtraWave * (waves - 1) +
+                kLargeCluster * (plan.clusterSize > 8);
   if (plan.overlap != Overlap::Early)
     cost.launch += plan.overlap == Overlap::Late ? kLateRelease : kNoOverlap;
   boundMainLoop(cost);

@@ -146,7 +146,7 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
   bool isAsync = plan.mainLoop == MainLoop::Wgmma ||
                  tiling.isCopiedAsync(tiling.getRowSide()) ||
                  tiling.isCopiedAsync(tiling.getColumnSide());
-  int64_t most = isAsync ? 12 : 2;
+  int64_t most = isAsync ? 8 : 2;
   if (std::optional<int64_t> steps = tiling.getMaxSteps();
       steps && !plan.repeatsMainLoop())
     most = std::clamp<int64_t>(*steps, 1, most);
@@ -206,8 +206,7 @@ void Search::finish(Plan plan, Visit visit) {
     if (!accepts(5, checkResources(request.problem, plan)))
       continue;
     visit({plan, estimate(problem, plan)});
-    if (plan.overlap == Overlap::Early && !pins.getOverlap() &&
-        !plan.repeatsMainLoop()) {
+    if (plan.overlap == Overlap::Early && !pins.getOverlap()) {
       Plan late = plan;
       late.overlap = Overlap::Late;
       if (late.reduce)

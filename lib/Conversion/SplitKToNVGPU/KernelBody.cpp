@@ -102,8 +102,7 @@ Value KernelBody::buildSum(Value item) {
       extras.take_front(plan.mainLoop == MainLoop::Wgmma ? 2 : 0),
       b.getAffineMapArrayAttr(ArrayRef(maps).take_front(2)),
       problem.arithmetic.flags, plan.getAttr(b.getContext()));
-  if (!plan.repeatsMainLoop())
-    letNextKernelStart(Overlap::Late);
+  letNextKernelStart(Overlap::Late);
   if (!tiling.needsExchange())
     return tile;
   return ExchangeOp::create(b, TileType::get(sum, tiling.getExchangedLayout()),
