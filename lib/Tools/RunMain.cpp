@@ -26,7 +26,7 @@ enum class DeviceKind : uint8_t { Auto, Gpu, Emulator };
 
 struct Flags : CompileFlags {
   template <typename T>
-  cl::opt<T> flag(StringRef name, StringRef help, T initial = {}) {
+  cl::opt<T> flag(StringRef name, StringRef help, const T &initial = {}) {
     return cl::opt<T>(name, cl::desc(help), cl::init(initial),
                       cl::cat(category));
   }
