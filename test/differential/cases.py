@@ -8,8 +8,9 @@ from epilogues import Epilogue, is_integer
 from operands import BITS, Operand, Shape, chance, draw_operand, join
 from plans import ARITHMETICS, Pins, draw_pins, draw_reduce_pins, get_version
 
-#: The most multiply-adds in one case.
+#: The most multiply-adds in a case, and in one of the few large ones.
 MAX_WORK = 3_000_000
+MAX_LARGE_WORK = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -65,14 +66,18 @@ class _Drawer:
             "n": 300,
             "k": 600 if self.math.sum == "f16" else 6000,
         }
+        limit = MAX_WORK
+        if self.math.has_wgmma and self.kind == "gemm" and chance(rng, 0.08):
+            limit = MAX_LARGE_WORK
+            most |= {"m": 1500, "n": 5000, "k": 30000}
         multiples = {
             "b": 1,
             "m": rng.choice([1, multiple]),
             "n": self.interleave or rng.choice([1, multiple, multiple]),
             "k": self.interleave or multiple,
         }
-        sizes = {"k": MAX_WORK + 1}
-        while math.prod(sizes.values()) > MAX_WORK:
+        sizes = {"k": limit + 1}
+        while math.prod(sizes.values()) > limit:
             sizes = {dim: _draw_size(rng, most[dim], multiples[dim]) for dim in dims}
             if chance(rng, 0.5):
                 sizes["k"] = max(sizes["k"], _draw_size(rng, most["k"], multiples["k"]))
@@ -114,9 +119,9 @@ class _Drawer:
         dims = "nm" if not self.interleave and chance(rng, 0.3) else "mn"
         choices = [epilogue.type] * 3
         if is_integer(epilogue.type):
-            choices += ["i8", "f32"]
+            choices += ["i8", "i16", "i64", "f32"]
         else:
-            choices += ["f16", "bf16", "bf16", "f32", "f8E5M2"]
+            choices += ["f16", "bf16", "bf16", "f32", "f64", "f8E5M2"]
         element = rng.choice(choices)
         if self.kind != "linalg" and chance(rng, 0.5 if self.interleave else 0.1):
             packs = shape.sizes[dims[1]] % 2 == 0 and dims[1] not in shape.dynamic
@@ -185,9 +190,18 @@ class _Drawer:
             ins += epilogue.inputs
             mapped = [*ins[self.kind == "reduce" :], out]
         region = epilogue.get_region("splitk.yield")
+        if self.kind == "reduce" and chance(rng, 0.3):
+            region = f"combiner {self.draw_combiner()} {region}"
         attributes = self.get_attributes(mapped)
         op = self.write_op(f"splitk.{self.kind}", attributes, ins, out, region)
         return self.write_function([*ins, out], op)
+
+    def draw_combiner(self) -> str:
+        """Subtraction and the maximum both show a slice taken wrongly."""
+        combiner = Epilogue(self.rng, self.shape, self.math.sum)
+        largest = "maxs" if is_integer(self.math.sum) else "maximum"
+        combiner.combine(self.rng.choice(["sub", largest]), "%next")
+        return combiner.get_region("splitk.yield", f"%next: {self.math.sum}")
 
     def draw_slices(self, name: str, dims: str) -> Operand:
         """These have no map, so only strides can transpose them."""

@@ -57,7 +57,9 @@ class Epilogue:
         name = f"e{len(self.inputs)}"
         if not dims:
             return self.read(Operand(name, self.type))
-        others = ["i8", "i32"] if is_integer(self.type) else ["f16", "bf16", "f32"]
+        others = ["i8", "i16", "i32", "i64"]
+        if not is_integer(self.type):
+            others = ["f16", "bf16", "f32", "f64", "f8E4M3FN", "i8"]
         element = self.rng.choice([self.type, *others])
         if chance(self.rng, 0.5):
             dims = self.shape.batched(dims)
@@ -72,6 +74,13 @@ class Epilogue:
 
     def scale(self) -> None:
         self.combine("mul", self.read_new(self.rng.choice(["", "n", "m"])))
+
+    def mask(self) -> None:
+        name, dims = f"e{len(self.inputs)}", self.rng.choice(["", "m", "mn", "nm"])
+        keeps = f"%in{len(self.inputs)}"
+        self.inputs.append(draw_operand(self.rng, self.shape, name, "i1", dims))
+        other = self.read_new(self.rng.choice(["n", "mn"]))
+        self.value = self.apply("arith.select", keeps, self.value, other)
 
     def relu(self) -> None:
         self.combine("maxs" if is_integer(self.type) else "maximum", self.constant(0))
@@ -91,7 +100,7 @@ class Epilogue:
         self.value = self.apply(op, self.value)
 
     def draw_steps(self, shorthands: bool) -> None:
-        steps = [self.add_input, self.scale, self.relu]
+        steps = [self.add_input, self.scale, self.mask, self.relu]
         if shorthands:
             steps.append(self.linear_combination)
         for step in self.rng.choices(steps, k=self.rng.choice([0, 0, 1, 1, 2, 3])):

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from random import Random
 
 BITS = {
+    "i1": 8,
     "i4": 4,
+    "i16": 16,
+    "i64": 64,
     "i8": 8,
     "i32": 32,
     "f8E4M3FN": 8,
@@ -125,6 +128,8 @@ def draw_operand(
         operand.offset = unit * rng.randint(1, 3)
     if not shape.aligned and chance(rng, 0.08):
         operand.alignment = max(BITS[element] // 8, rng.choice([1, 2, 4, 8]))
+    if name != "d" and len(axes) > 1 and not shape.aligned and chance(rng, 0.03):
+        axes[0].stride, axes[0].has_dynamic_stride = 0, False
     # A transpose may be in the strides as well as in the map.
     if not interleave and dims[:1] != "s" and chance(rng, 0.3):
         rng.shuffle(axes)

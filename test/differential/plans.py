@@ -59,17 +59,21 @@ def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
     shapes = [shape for shape, first in math.instructions if first <= get_version(chip)]
     if wgmma:
         loop = "wgmma"
-        instruction = (64, rng.choice([8, 16, 32, 64, 128]), 256 // BITS[math.a])
-        warp = [64, instruction[1], instruction[2] * rng.choice([1, 2, 4, 4, 8])]
+        instruction = (
+            64,
+            rng.choice([8, 8, 16, 32, 64, 128, 256]),
+            256 // BITS[math.a],
+        )
+        warp = [64, instruction[1], instruction[2] * rng.choice([1, 2, 4, 4, 8, 16])]
     elif not shapes or (math.has_simt and chance(rng, 0.15)):
         loop, instruction = "simt", (1, 1, 1)
         warp = [2 ** rng.randint(0, 5), 2 ** rng.randint(0, 4), 2 ** rng.randint(0, 4)]
         warp[1] = max(warp[1], 32 // warp[0])
     else:
         loop, instruction = "mma", rng.choice(shapes)
-        warp = [size * rng.choice([1, 1, 2, 2, 4]) for size in instruction]
+        warp = [size * rng.choice([1, 1, 1, 2, 2, 2, 4, 4, 8]) for size in instruction]
     block = list(warp)
-    for _ in range(rng.randint(0, 2 if wgmma else 4)):
+    for _ in range(rng.randint(0, 2 if wgmma else rng.choice([3, 5]))):
         block[rng.randrange(3)] *= 2
     tiles: Pins = {
         "main_loop": loop,
@@ -78,7 +82,7 @@ def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
         "instruction": _format(instruction),
     }
     if loop == "mma" and warp[1] > 8 and chance(rng, 0.2):
-        tiles["n_partitions"] = 2
+        tiles["n_partitions"] = rng.choice([2, warp[1] // 8])
     return tiles
 
 
@@ -112,9 +116,9 @@ def _draw_some(rng: Random, choices: dict[str, list], probability: float) -> Pin
 
 def draw_reduce_pins(rng: Random, probability: float) -> Pins:
     choices = {
-        "reduce_rows": [1, 2, 4, 8],
-        "reduce_columns": [4, 16, 32, 128],
-        "reduce_width": [1, 1, 2],
+        "reduce_rows": [1, 2, 4, 8, 64],
+        "reduce_columns": [1, 4, 16, 32, 128],
+        "reduce_width": [1, 1, 1, 2, 4],
         "partitions_per_stage": [1, 2, 3, 8],
     }
     return _draw_some(rng, choices, probability)
@@ -125,7 +129,7 @@ def draw_pins(
 ) -> Pins:
     """Unless it `splits`, the op has its own slices, whose number is fixed."""
     switch = ["true", "false"]
-    pins = _draw_some(rng, {"swap": switch, "stages": [2, 2, 3, 4, 5]}, 0.4)
+    pins = _draw_some(rng, {"swap": switch, "stages": [1, 2, 2, 2, 3, 3, 4, 5, 9]}, 0.4)
     tiles = _draw_tiles(rng, math, chip, wgmma)
     if chance(rng, 0.5):
         pins |= tiles
