@@ -8,6 +8,7 @@ import pytest
 from test_matmul import make, wide
 
 import splitk
+from splitk._cache import Request
 
 LINALG = """
 func.func @product(%a: tensor<4x256xf16>, %b: tensor<256x8xf16>) -> tensor<4x8xf32> {
@@ -99,3 +100,17 @@ def test_diagnostics_have_a_location():
         splitk.CompileError, match=r"source:4:\d+: error: use of undeclared"
     ):
         splitk.compile(LINALG.replace("ins(%a", "ins(%missing"))
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ("[[", "an array for each public function"),
+        ("[[{}, {}, {}]]", "a dictionary for each argument"),
+        ("[[{bufferization.buffer_layout = strided<[1]>}]]", "wrong rank"),
+        ("[[{splitk.alignment = 3}]]", "splitk.alignment"),
+    ],
+)
+def test_the_c_api_refuses_bad_argument_attributes(attributes, message):
+    with pytest.raises(splitk.CompileError, match=message):
+        Request(LINALG.encode(), "sm_80", "", False, attributes).compile()

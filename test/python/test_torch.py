@@ -1,6 +1,7 @@
 """Tensors, the op and its gradients, on the emulator and on a GPU."""
 
 import pytest
+from test_compile import LINALG
 
 import splitk
 
@@ -45,10 +46,11 @@ def test_batches_and_weight_gradients(device):
 
 
 def test_compiled_module(device):
-    from test_compile import LINALG
-
     a, b = (make(rows, 256, device=device, dtype=torch.half) for rows in (4, 8))
-    assert_product(splitk.compile(LINALG)(a, b.T), a, b.T)
+    module = splitk.compile(LINALG)
+    assert_product(module(a, b.T), a, b.T)
+    with pytest.raises(ValueError, match="resolve_neg"):
+        module(torch._neg_view(a), b.T)
 
 
 def test_lazy_tensors():

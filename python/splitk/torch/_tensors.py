@@ -36,6 +36,12 @@ class Torch(Library):
             get_alignment(self.get_address(array)),
         )
 
+    def check_owns(self, array: Array) -> None:
+        super().check_owns(array)
+        # The dispatcher resolves these for `matmul`, but not for a module.
+        if array.is_neg():
+            raise ValueError("a tensor's negation is pending: call its resolve_neg()")
+
     def get_address(self, array: Array) -> int:
         return int(array.data_ptr())
 
