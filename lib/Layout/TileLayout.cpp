@@ -74,9 +74,9 @@ llvm::hash_code hash_value(const TileLayout &layout) {
                             layout.blocks.getBases());
 }
 
-LinearMap getSwizzledOffsets(const LinearMap &line, const LinearMap &element,
-                             unsigned elementBits, const LinearMap &together) {
-  LinearMap offsets = (element + line).invert();
+LinearMap getSwizzledOffsets(const LinearMap &order, unsigned elementBits,
+                             const LinearMap &together) {
+  LinearMap offsets = order.invert();
   uint32_t chunk = 128 / elementBits;
 
   // The three bits above a chunk pick its banks. Those that `together` does not

@@ -17,55 +17,56 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 // In microseconds.
-static constexpr double kLaunch = 0.48;
-static constexpr double kLaunchPerBlock = 0.0023;
-static constexpr double kLateRelease = 0.3;
-static constexpr double kLargeCluster = 0.17;
-static constexpr double kExtraWave = 0.62;
-static constexpr double kMemoryLatency = 1.2;
-static constexpr double kPerSender = 0.00082;
-static constexpr double kPerScatteredSend = 0.0027;
+static constexpr double kLaunch = 0.47;
+static constexpr double kLaunchPerBlock = 0.0024;
+static constexpr double kLateRelease = 0.28;
+static constexpr double kLargeCluster = 0.16;
+static constexpr double kExtraWave = 0.77;
+static constexpr double kMemoryLatency = 1.3;
+static constexpr double kPerSender = 0.0011;
+static constexpr double kPerScatteredSend = 0.0028;
 static constexpr double kTicket = 1.1;
-static constexpr double kSecondKernel = 1.1;
-static constexpr double kPerReducedSlice = 0.0049;
+static constexpr double kSecondKernel = 1;
+static constexpr double kPerReducedSlice = 0.0043;
 /// What a launch costs on top when it cannot overlap the one before.
 static constexpr double kNoOverlap = 1.0;
 
 // In bytes for each clock of one multiprocessor.
 static constexpr double kTmaRate = 47;
-static constexpr double kCopyRate = 120;
-static constexpr double kClusterRate = 7.5;
-static constexpr double kExchangeRate = 36;
+static constexpr double kSharedTmaRate = 62;
+static constexpr double kCopyRate = 130;
+static constexpr double kClusterRate = 7;
+static constexpr double kExchangeRate = 34;
 static constexpr double kStoreRate = 28;
-static constexpr double kSwappedStoreRate = 92;
-static constexpr double kLastArriverRate = 16;
+static constexpr double kSwappedStoreRate = 70;
+static constexpr double kLastArriverRate = 12;
 static constexpr double kSharedRate = 128;
 
 // In multiples of the memory's bandwidth.
-static constexpr double kCacheSpeed = 5.6;
-static constexpr double kReduceSpeed = 0.79;
+static constexpr double kCacheSpeed = 6.5;
+static constexpr double kReduceSpeed = 0.58;
 
 // In clocks.
 static constexpr double kStagedStep = 170;
-static constexpr double kCopyInstruction = 2;
-static constexpr double kLeastWgmma = 13;
-static constexpr double kTmaZeroLine = 5.5;
+static constexpr double kCopyInstruction = 2.2;
+static constexpr double kLeastWgmma = 11;
+static constexpr double kTmaZeroLine = 5.2;
 
 // Pure numbers.
-static constexpr double kMmaShareOfWgmma = 0.64;
-static constexpr double kSimtLoadShare = 0.14;
-static constexpr double kFewWarpsPenalty = 0.23;
+static constexpr double kMmaShareOfWgmma = 0.65;
+static constexpr double kSimtLoadShare = 0.12;
+static constexpr double kFewWarpsPenalty = 0.21;
 static constexpr double kShortLinePenalty = 0.26;
-static constexpr double kNarrowLinePenalty = 0.044;
-static constexpr double kIdlePenalty = 0.1;
+static constexpr double kNarrowLinePenalty = 0.052;
+static constexpr double kIdlePenalty = 0.14;
 static constexpr double kEarlyPenalty = 0.11;
-static constexpr double kTmaStraddlePenalty = 0.44;
-static constexpr double kCopyStraddlePenalty = 3.2;
-static constexpr double kCrowdingPenalty = 0.38;
-static constexpr double kDrainSteps = 2.2;
+static constexpr double kTmaStraddlePenalty = 0.47;
+static constexpr double kCopyStraddlePenalty = 4;
+static constexpr double kCrowdingPenalty = 0.35;
+static constexpr double kDrainSteps = 2.1;
 /// Bounds on the same transfers add up more than bounds on different units do.
-static constexpr double kMemoryNorm = 4.3;
-static constexpr double kOverlapNorm = 6.2;
+static constexpr double kMemoryNorm = 4.7;
+static constexpr double kOverlapNorm = 6.5;
 
 /// A maximum with soft corners.
 static double norm(std::initializer_list<double> bounds, double power) {
@@ -203,10 +204,16 @@ void Estimator::boundMainLoop(Cost &cost) const {
   double zeroLines =
       std::max(0.0, rows.getTileBytes() + columns.getTileBytes() - stepBytes) /
       128;
+  // Neighbouring blocks that read the same lines share the requests. Those of a
+  // cluster read different slices.
+  bool sharesReads =
+      plan.clusterSize == 1 &&
+      tilesM * tilesN * stepBytes > 3 * tile.k * (bytesA + bytesB);
+  double tmaRate = sharesReads ? kSharedTmaRate : kTmaRate;
   if (problem.a.straddlesLines || problem.b.straddlesLines)
     stepBytes *= 1 + (isWgmma ? kTmaStraddlePenalty : kCopyStraddlePenalty);
   double intake = crowdedLoad * steps / chip.clockMHz *
-                  (isWgmma ? stepBytes / kTmaRate + zeroLines * kTmaZeroLine
+                  (isWgmma ? stepBytes / tmaRate + zeroLines * kTmaZeroLine
                            : stepBytes / kCopyRate);
   double traffic = tiles * stepBytes * problem.k / tile.k /
                    chip.dramBytesPerMicrosecond / kCacheSpeed;

@@ -5,6 +5,7 @@
 #include "Explain.h"
 #include "Pins.h"
 #include "splitk/IR/Legality.h"
+#include "splitk/IR/Limits.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -31,10 +32,27 @@ static Problem getExpected(Problem problem, const PlannerOptions &options) {
   return problem;
 }
 
-/// Fixes the order of addition from N, K and the types. The slices are those
-/// that suit a few rows on a large chip, since that is where speed is at stake.
+/// The slices that suit a few rows on an H100, since that is where speed is at
+/// stake. Other chips take the same.
+static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
+  constexpr int64_t kColumnsPerBlock = 64;
+  const Chip &chip = *lookupChip("sm_90a");
+  int64_t steps = llvm::divideCeilSigned(problem.k, depth);
+  int64_t tiles =
+      llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1), kColumnsPerBlock);
+  // More than a cluster can add must be long enough to pay for a second kernel.
+  int64_t many = std::min(chip.multiprocessors / tiles, steps / 8);
+  if (many >= 2 * kMaxClusterSize)
+    return many;
+  int64_t partitions = std::clamp<int64_t>(steps / 2, 1, kMaxClusterSize);
+  while (partitions > 1 && getClusterCapacity(chip, partitions) < tiles)
+    --partitions;
+  return partitions;
+}
+
+/// Fixes the order of addition from N, K and the types.
 static LogicalResult makeInvariant(Operation *op, Request &request) {
-  constexpr int64_t kLineBits = 2048, kBlocks = 132, kColumnsPerBlock = 64;
+  constexpr int64_t kLineBits = 2048;
   const Problem &problem = request.problem;
   if (ShapedType::isDynamic(problem.n) || ShapedType::isDynamic(problem.k))
     return op->emitOpError() << "needs a static N and K to be batch-invariant";
@@ -50,12 +68,7 @@ static LogicalResult makeInvariant(Operation *op, Request &request) {
                                 "warps, with stream-K, "
                                 "or with clusters ahead of another combine";
 
-  int64_t steps = llvm::divideCeilSigned(problem.k, depth);
-  int64_t tiles =
-      llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1), kColumnsPerBlock);
-  int64_t partitions =
-      std::max<int64_t>(1, std::min({kBlocks / tiles, steps / 2,
-                                     std::max<int64_t>(16, steps / 16)}));
+  int64_t partitions = getInvariantPartitions(problem, depth);
   if (problem.kind == Problem::Kind::Gemm)
     request.pins =
         mergePins(op->getContext(), pins,

@@ -156,6 +156,10 @@ void splitk::forEachTiling(const Request &request,
   std::optional<bool> swap = pins.getSwap();
   if (!swap && (pins.getBlock() || pins.getWarp()))
     swap = false;
+  // Only the instruction's columns can go to an interleaved output as vectors.
+  if (!swap && !request.problem.d.hasPlainStrides &&
+      request.problem.d.elementBits <= 8)
+    swap = request.problem.getOutputDim() == Dim::M;
 
   for (MainLoop mainLoop : getMainLoops(request)) {
     plan.mainLoop = mainLoop;

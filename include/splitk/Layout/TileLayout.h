@@ -62,12 +62,12 @@ llvm::hash_code hash_value(const TileLayout &layout);
 /// columns: (run t + 2j + e) goes to (8j + 2t + e).
 LinearMap getColumnsForRun(int64_t run);
 
-/// Maps positions to offsets, in elements, for a tile in shared memory. It is
-/// stored line by line: `line` and `element` list the bits of a position that
-/// pick a line and an element in it. The 16-byte chunks are permuted so that
-/// lines which differ only in `together` share no bank.
-LinearMap getSwizzledOffsets(const LinearMap &line, const LinearMap &element,
-                             unsigned elementBits, const LinearMap &together);
+/// Maps positions to offsets, in elements, for a tile in shared memory. `order`
+/// lists the bits of a position from the one that moves least. The 16-byte
+/// chunks are permuted so that positions which differ only in `together` share
+/// no bank.
+LinearMap getSwizzledOffsets(const LinearMap &order, unsigned elementBits,
+                             const LinearMap &together);
 
 } // namespace mlir::splitk
 

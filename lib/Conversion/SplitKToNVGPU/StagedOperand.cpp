@@ -36,37 +36,43 @@ LinearMap StagedOperand::getStoredPositions() const {
                         kRow);
 }
 
-LinearMap StagedOperand::getSharedOffsets() const {
+/// The bits of a position, from the one that moves least in global memory. An
+/// interleaved operand moves to the next row before it has finished K.
+LinearMap StagedOperand::getMemoryOrder() const {
   LinearMap rows = LinearMap::strided(side.blockExtent, kRow);
   LinearMap depth = LinearMap::strided(side.depth, kColumn);
-  const LinearMap &line = side.isAlongK() ? rows : depth;
+  if (!side.isAlongK())
+    return rows + depth;
+  // Fragments are read in chunks of 16 bytes, which must stay whole.
+  auto runs = access.getRuns(Dim::K);
+  int64_t inner =
+      runs.size() > 1
+          ? std::max<int64_t>(runs[0].extent, 128 / access.getElementBits())
+          : side.depth;
+  unsigned innerBits = llvm::Log2_64(std::min(inner, side.depth));
+  return depth.slice(0, innerBits) + rows + depth.dropFront(innerBits);
+}
 
+/// Shared memory keeps the order of global memory, because `cp.async` is
+/// several times slower when it spreads a cache line over many lines of a
+/// stage.
+LinearMap StagedOperand::getSharedOffsets() const {
   // A warp reads at once the lines that its lanes tell apart. `ldmatrix` also
   // reads eight neighbouring lines when it transposes.
+  LinearMap lines = side.isAlongK() ? LinearMap::strided(side.blockExtent, kRow)
+                                    : LinearMap::strided(side.depth, kColumn);
   LinearMap lanes = getFragmentLayout(loop.plan.instruction.k)
                         .lanes.then(getStoredPositions())
-                        .without(~line.getOutputBits());
+                        .without(~lines.getOutputBits());
   LinearMap together = lanes.getNumBits() >= 3
                            ? lanes
-                           : line.slice(0, std::min(3U, line.getNumBits()));
-  return getSwizzledOffsets(line, side.isAlongK() ? depth : rows,
-                            access.getElementBits(), together);
+                           : lines.slice(0, std::min(3U, lines.getNumBits()));
+  return getSwizzledOffsets(getMemoryOrder(), access.getElementBits(),
+                            together);
 }
 
 TileLayout StagedOperand::getCopyLayout() const {
-  LinearMap rows = LinearMap::strided(side.blockExtent, kRow);
-  LinearMap depth = LinearMap::strided(side.depth, kColumn);
-  LinearMap order = rows + depth;
-  if (side.isAlongK()) {
-    // Follow memory, which in an interleaved operand moves to the next row
-    // before it has finished K.
-    auto runs = access.getRuns(Dim::K);
-    int64_t inner =
-        runs.size() > 1 ? std::min(runs[0].extent, side.depth) : side.depth;
-    unsigned innerBits = llvm::Log2_64(std::max<int64_t>(inner, 1));
-    order = depth.slice(0, innerBits) + rows + depth.dropFront(innerBits);
-  }
-  return TileLayout::deal(order, llvm::Log2_64(side.getCopyWidth()),
+  return TileLayout::deal(getMemoryOrder(), llvm::Log2_64(side.getCopyWidth()),
                           llvm::Log2_64(loop.tiling.getThreads() / kLanes));
 }
 

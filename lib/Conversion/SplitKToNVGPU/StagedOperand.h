@@ -30,6 +30,7 @@ public:
 private:
   TileLayout getFragmentLayout(int64_t depth) const;
   LinearMap getStoredPositions() const;
+  LinearMap getMemoryOrder() const;
   LinearMap getSharedOffsets() const;
   TileLayout getCopyLayout() const;
   Int getStageOffset(Int stage) const;
