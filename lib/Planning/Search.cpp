@@ -170,10 +170,11 @@ void Search::chooseOrder(Plan &plan) const {
   TileShape tile = plan.getTile();
   int64_t alongM = ceilDiv(problem.m, tile.m),
           alongN = ceilDiv(problem.n, tile.n);
+  bool takesBands = std::min(alongM, alongN) > 8;
+  bool isMShorter = alongM > 1 && alongM < alongN;
   plan.order = pins.getOrder().value_or(
-      alongM > 1 && alongM < alongN ? BlockOrder::MFirst : BlockOrder::NFirst);
-  plan.swizzle =
-      pins.getSwizzle().value_or(std::min(alongM, alongN) > 8 ? 8 : 1);
+      isMShorter && !takesBands ? BlockOrder::MFirst : BlockOrder::NFirst);
+  plan.swizzle = pins.getSwizzle().value_or(takesBands ? 8 : 1);
 }
 
 void Search::chooseStores(Plan &plan) const {

@@ -66,8 +66,11 @@ static SmallVector<TileShape> getBlocks(const Request &request,
   }
   // A line of less than 64 bytes wastes most of a cache line.
   int64_t bits = std::max(problem.a.elementBits, problem.b.elementBits);
-  least.k =
-      std::max(least.k, (plan.mainLoop == MainLoop::Wgmma ? 1024 : 512) / bits);
+  bool hasLinesAlongK =
+      problem.a.contiguous == Dim::K || problem.b.contiguous == Dim::K;
+  least.k = std::max(
+      least.k,
+      (plan.mainLoop == MainLoop::Wgmma && hasLinesAlongK ? 1024 : 512) / bits);
   least = request.pins.getWarp().value_or(least);
 
   SmallVector<int64_t> depths =

@@ -62,8 +62,7 @@ void Exchange::setUpCluster() {
   b.setInsertionPointAfterValue(op.getBarrier());
   b.when(b.thread().equals(0), [&] {
     b.initBarrier(getBarrier(), 1);
-    b.expectBytes(getBarrier(),
-                  clusterSize * warpsAlongK * order.getSize() * elementBytes);
+
     NVVM::FenceMbarrierInitOp::create(b);
   });
   // Arriving this early makes the wait before the first send free.
@@ -163,6 +162,10 @@ Value Exchange::emit() {
     if (op.getReusesBuffer())
       NVVM::ClusterArriveRelaxedOp::create(b, nullptr);
     NVVM::ClusterWaitOp::create(b, nullptr);
+    b.when(b.thread().equals(0), [&] {
+      b.expectBytes(getBarrier(),
+                    clusterSize * warpsAlongK * order.getSize() * elementBytes);
+    });
   } else if (op.getReusesBuffer() || b.isInLoop()) {
     b.barrier();
   }

@@ -4,6 +4,7 @@
 #define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_INT_H
 
 #include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
 
 namespace mlir::splitk {
 

@@ -1,0 +1,1 @@
+add_splitk_unittest(LayoutTests LayoutTest.cpp LINK_LIBS SplitKTarget)
