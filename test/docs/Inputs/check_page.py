@@ -1,0 +1,47 @@
+"""usage: check_page.py PAGE DIRECTORY
+
+Runs a page's `sh` blocks in DIRECTORY, and checks that any other block is part
+of what the latest one printed. White space and the names of values don't count,
+and `...` stands for anything. A block that starts with `// NAME.mlir` is a file.
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+
+def normalize(text):
+    return re.sub(r"\s+", "", re.sub(r"%\w+", "%", text))
+
+
+def check_excerpt(excerpt, output):
+    rest = normalize(output)
+    for piece in excerpt.split("..."):
+        if normalize(piece):
+            _, found, rest = rest.partition(normalize(piece))
+            if not found:
+                sys.exit(f"{output}\nThat output lacks this part of the page:\n{piece}")
+
+
+def main(page, directory):
+    output, excerpts = "", 0
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.M | re.S)
+    for language, text in blocks:
+        if language == "sh":
+            output = subprocess.run(
+                ["bash", "-ec", text],
+                cwd=directory,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                text=True,
+            ).stdout
+        elif name := re.match(r"// (\w+\.mlir)\n", text):
+            (directory / name[1]).write_text(text)
+        else:
+            check_excerpt(text, output)
+            excerpts += 1
+    print(excerpts, "excerpts match")
+
+
+main(*map(Path, sys.argv[1:]))
