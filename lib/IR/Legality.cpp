@@ -198,7 +198,7 @@ static Objection checkCluster(const Plan &plan) {
                    plan.partitions, plan.clusterSize);
   if ((plan.clusterSize > 1 || plan.combine == Combine::Cluster) &&
       !plan.chip->hasClusters())
-    return formatv("{0} has no clusters, which take sm_90; the nearest is "
+    return formatv("clusters are for sm_90 and sm_90a, not {0}; the nearest is "
                    "combine = last_arriver",
                    plan.chip->name);
   if (plan.clusterSize > kMaxClusterSize)

@@ -57,7 +57,8 @@ Arithmetic::getInstructions(const Chip *chip) const {
     return rows;
   for (const MmaInstruction &row : getMmaInstructions())
     if (row.input == input && row.sum == result &&
-        (!chip || chip->version >= row.firstChip))
+        (!chip || (chip->version >= row.firstChip &&
+                   chip->ptxVersion >= row.ptxVersion)))
       rows.push_back(&row);
   return rows;
 }
@@ -133,24 +134,23 @@ Problem Problem::get(Operation *op) {
                           product.getFlags()};
     problem.b = getStorage(accesses[1]);
   };
-  auto setOutput = [&](Kind kind, Region &epilogue) {
+  auto setOutput = [&](Kind kind) {
     problem.kind = kind;
     problem.d = getStorage(accesses.back());
-    problem.epilogueOps = std::ssize(epilogue.front().getOperations()) - 1;
   };
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](GemmOp gemm) {
         setFactors(gemm, gemm.getAccumulatorType());
-        setOutput(Kind::Gemm, gemm.getEpilogue());
+        setOutput(Kind::Gemm);
       })
       .Case([&](PartialGemmOp gemm) {
         setFactors(gemm, gemm.getAccumulatorType());
-        setOutput(Kind::PartialGemm, gemm.getConversion());
+        setOutput(Kind::PartialGemm);
       })
       .Case([&](ReduceOp reduce) {
         Type partial = accesses[0].getElementType();
         problem.arithmetic = {partial, partial, reduce.getAccumulatorType()};
-        setOutput(Kind::Reduce, reduce.getEpilogue());
+        setOutput(Kind::Reduce);
       })
       .Case([&](MainLoopOp loop) {
         setFactors(loop, loop.getType().getElementType());
@@ -167,11 +167,12 @@ std::string Problem::describe() const {
     return ShapedType::isDynamic(value) ? "?" : std::to_string(value);
   };
   auto storage = [](StringRef name, const Storage &operand) {
-    return llvm::formatv("{0} along {1} by {2}{3}", name,
+    return llvm::formatv("{0} along {1} by {2}{3}{4}", name,
                          operand.contiguous ? getName(*operand.contiguous)
                                             : "nothing",
                          operand.possibleAlignment,
-                         operand.hasPlainStrides ? "" : " in pieces")
+                         operand.hasPlainStrides ? "" : " in pieces",
+                         operand.straddlesLines ? " across cache lines" : "")
         .str();
   };
   std::string text = batch == 1 ? "" : size(batch) + " of ";

@@ -1,9 +1,8 @@
 //===- CostModel.cpp - How long a plan should take ------------------------===//
 //
 // The model counts bytes, instructions and round trips. The chip table gives
-// the speeds of memory and arithmetic. The constants below are a least-squares
-// fit to the logs of `splitk-run --tune` on an H100; docs/planner.md has the
-// method.
+// the speeds of memory and arithmetic. The constants below are fitted to the
+// logs of `splitk-run --tune` on an H100; docs/planner.md has the method.
 //
 //===----------------------------------------------------------------------===//
 

@@ -218,6 +218,12 @@ void Search::finish(Plan plan, Visit visit) {
 }
 
 void Search::forEachStreamK(Plan plan, Visit visit) {
+  if (!accepts(
+          3,
+          pins.getSlicing().value_or(Slicing::StreamK) == Slicing::StreamK
+              ? Objection()
+              : "blocks is for slicing = stream_k; the nearest is partitions"))
+    return;
   plan.slicing = Slicing::StreamK;
   plan.partitions = pins.getPartitions().value_or(1);
   plan.combine = pins.getCombine().value_or(Combine::LastArriver);

@@ -12,7 +12,7 @@ func.func @type_the_chip_lacks(%a: memref<16x1024xf8E4M3FN>, %b: memref<1024x64x
 // -----
 
 func.func @no_clusters(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<16x64xf32>) {
-  // expected-error @below {{sm_80 has no clusters, which take sm_90; the nearest is combine = last_arriver}}
+  // expected-error @below {{clusters are for sm_90 and sm_90a, not sm_80; the nearest is combine = last_arriver}}
   splitk.gemm {plan = #splitk.plan<combine = cluster>}
       ins(%a, %b : memref<16x1024xf16>, memref<1024x64xf16>) outs(%d : memref<16x64xf32>) {
   ^bb0(%sum: f32):
@@ -86,6 +86,18 @@ func.func @threads(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<
 func.func @newer_chip(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<16x64xf32>) {
   // expected-error @below {{is planned for sm_90a, which sm_80 cannot stand in for}}
   splitk.gemm {plan = #splitk.plan<chip = "sm_90a">}
+      ins(%a, %b : memref<16x1024xf16>, memref<1024x64xf16>) outs(%d : memref<16x64xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
+
+// -----
+
+func.func @pins_disagree(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<16x64xf32>) {
+  // expected-error @below {{blocks is for slicing = stream_k}}
+  splitk.gemm {plan = #splitk.plan<slicing = balanced, blocks = 4>}
       ins(%a, %b : memref<16x1024xf16>, memref<1024x64xf16>) outs(%d : memref<16x64xf32>) {
   ^bb0(%sum: f32):
     splitk.yield %sum : f32

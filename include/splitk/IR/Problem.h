@@ -67,8 +67,6 @@ struct Problem {
   Arithmetic arithmetic;
   /// For a reduction, `a` is the partial sums.
   Storage a, b, d;
-  /// The ops in the epilogue, as a measure of its cost.
-  int64_t epilogueOps = 0;
 
   int64_t getSize(Dim dim) const;
   unsigned getSumBytes() const {

@@ -14,7 +14,7 @@ static constexpr size_t kElementsPerBatch = 32;
 static constexpr size_t kMostPrefetches = 8;
 
 namespace {
-/// An input that differs from element to element.
+/// An input that differs from element to element, or that may not be needed.
 struct Input {
   BlockArgument argument;
   const Access *access;
@@ -65,6 +65,31 @@ private:
 };
 } // namespace
 
+/// Whether `value`, cast or not, is only ever one side of a `select`. Collects
+/// those uses.
+static bool findSelectedUses(Value value, SmallVectorImpl<OpOperand *> &sides) {
+  return llvm::all_of(value.getUses(), [&](OpOperand &use) {
+    Operation *user = use.getOwner();
+    if (isa<CastOpInterface>(user))
+      return findSelectedUses(user->getResult(0), sides);
+    sides.push_back(&use);
+    return isa<arith::SelectOp>(user) && use.getOperandNumber() > 0;
+  });
+}
+
+static bool isOnlySelected(Value value) {
+  SmallVector<OpOperand *> sides;
+  return findSelectedUses(value, sides);
+}
+
+/// Whether an input is loaded once for the whole tile, before anything is known
+/// about whether it is needed.
+static bool isUniform(BlockArgument argument, const Access &access) {
+  return !isa<MemRefType>(access.getValue().getType()) ||
+         (!access.uses(Dim::M) && !access.uses(Dim::N) &&
+          !isOnlySelected(argument));
+}
+
 Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
     : b(b), op(op), type(op.getSource().getType()), layout(type.getLayout()),
       body(op.getRegion().front()),
@@ -74,7 +99,7 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
        llvm::zip(body.getArguments().drop_front(), accesses, op.getWidths())) {
     uint32_t bits = (access.uses(Dim::M) ? kRowBits : 0) |
                     (access.uses(Dim::N) ? kColumnBits : 0);
-    if (bits && !argument.use_empty())
+    if (!isUniform(argument, access) && !argument.use_empty())
       inputs.push_back(
           {argument, &access, width, bits, DenseMap<uint32_t, Value>()});
   }
@@ -97,9 +122,8 @@ void Epilogue::prefetchInputs() {
   b.setInsertionPointAfterValue(op.getItem());
   for (const Input &input : inputs) {
     SmallVector<Run> loads = getLoads(input);
-    auto isSelect = [](Operation *user) { return isa<arith::SelectOp>(user); };
-    if (loads.size() > kMostPrefetches ||
-        llvm::all_of(input.argument.getUsers(), isSelect))
+
+    if (loads.size() > kMostPrefetches || isOnlySelected(input.argument))
       continue;
     GlobalTile tile = getTile(*input.access);
     for (const Run &run : loads)
@@ -114,7 +138,7 @@ void Epilogue::prefetchInputs() {
 void Epilogue::computeUniformValues() {
   for (auto [argument, access] :
        llvm::zip(body.getArguments().drop_front(), accesses)) {
-    if (access.uses(Dim::M) || access.uses(Dim::N) || argument.use_empty())
+    if (!isUniform(argument, access))
       continue;
     Value value = access.getValue();
     if (isa<MemRefType>(value.getType())) {
@@ -132,13 +156,16 @@ void Epilogue::computeUniformValues() {
 /// An input is not needed while a uniform condition steers every `select` that
 /// uses it to the other side.
 Int Epilogue::isNeeded(BlockArgument argument) {
+  SmallVector<OpOperand *> sides;
+  if (!findSelectedUses(argument, sides))
+    return b.boolean(true);
   Int needed = b.boolean(false);
-  for (OpOperand &use : argument.getUses()) {
-    auto select = dyn_cast<arith::SelectOp>(use.getOwner());
-    if (!select || !uniform.contains(select.getCondition()))
+  for (OpOperand *side : sides) {
+    auto select = cast<arith::SelectOp>(side->getOwner());
+    if (!uniform.contains(select.getCondition()))
       return b.boolean(true);
     Int condition = b.wrap(uniform.lookup(select.getCondition()));
-    needed = (&use == &select.getTrueValueMutable() ? condition : !condition) |
+    needed = (side == &select.getTrueValueMutable() ? condition : !condition) |
              needed;
   }
   return needed;
