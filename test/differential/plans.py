@@ -75,6 +75,7 @@ def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
     block = list(warp)
     for _ in range(rng.randint(0, 2 if wgmma else rng.choice([3, 5]))):
         block[rng.randrange(3)] *= 2
+    block = [min(extent, 1024) for extent in block]
     tiles: Pins = {
         "main_loop": loop,
         "block": _format(block),

@@ -215,6 +215,12 @@ OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
                     b.getUnitAttr());
   if (planned.plan && planned.plan->constantB)
     markConstantB(kernel);
+  // Or ptxas may spill, to leave registers for blocks that have no room anyway.
+  if (planned.plan &&
+      2 * Tiling(planned.problem, *planned.plan).getSharedMemory().totalBytes >
+          planned.getChip().sharedBytes)
+    kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    b.getI32IntegerAttr(1));
   KernelBody(planned, kernel).build();
   return kernel;
 }
