@@ -2,6 +2,8 @@
 
 #include "SharedMemory.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
 #include "llvm/Support/MathExtras.h"
 
 using namespace splitk::emulator;
@@ -22,16 +24,24 @@ void SharedMemory::Cell::addWrite(Stamp stamp) {
   *place = stamp;
 }
 
+/// Sets `conflict` if one of `accesses` overlaps `stamp` and is not known to
+/// precede it.
+static void findConflict(llvm::ArrayRef<Stamp> accesses, bool areWrites,
+                         Stamp stamp, const VectorClock &known,
+                         std::optional<SharedMemory::Conflict> &conflict) {
+  for (Stamp earlier : accesses)
+    if ((earlier.bytes & stamp.bytes) && !earlier.precedes(stamp, known))
+      conflict = {earlier, areWrites};
+}
+
 std::optional<SharedMemory::Conflict>
 SharedMemory::read(uint32_t offset, uint32_t size, Stamp stamp,
                    const VectorClock &known) {
   std::optional<Conflict> conflict;
   forEachCell(offset, size, [&](uint64_t index, uint16_t mask) {
     Cell &cell = cells[index];
-    for (Stamp earlier : cell.writes)
-      if ((earlier.bytes & mask) && !earlier.precedes(stamp, known))
-        conflict = {earlier, /*isWrite=*/true};
     stamp.bytes = mask;
+    findConflict(cell.writes, /*areWrites=*/true, stamp, known, conflict);
     cell.addRead(stamp);
   });
   return conflict;
@@ -43,13 +53,9 @@ SharedMemory::write(uint32_t offset, uint32_t size, Stamp stamp,
   std::optional<Conflict> conflict;
   forEachCell(offset, size, [&](uint64_t index, uint16_t mask) {
     Cell &cell = cells[index];
-    for (Stamp earlier : cell.writes)
-      if ((earlier.bytes & mask) && !earlier.precedes(stamp, known))
-        conflict = {earlier, /*isWrite=*/true};
-    for (Stamp earlier : cell.reads)
-      if ((earlier.bytes & mask) && !earlier.precedes(stamp, known))
-        conflict = {earlier, /*isWrite=*/false};
     stamp.bytes = mask;
+    findConflict(cell.writes, /*areWrites=*/true, stamp, known, conflict);
+    findConflict(cell.reads, /*areWrites=*/false, stamp, known, conflict);
     cell.addWrite(stamp);
   });
   return conflict;

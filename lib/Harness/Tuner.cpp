@@ -43,12 +43,6 @@ static OwningOpRef<func::FuncOp> isolate(Operation *op) {
   return function;
 }
 
-static std::string getFields(PlanAttr plan) {
-  std::string text;
-  llvm::raw_string_ostream(text) << plan;
-  return StringRef(text).split('<').second.drop_back().str();
-}
-
 namespace {
 /// Tunes one product.
 class Contest {
@@ -173,7 +167,7 @@ Error Contest::run(ArrayRef<Candidate> candidates) {
     op->setAttr("plan", candidate.plan);
     llvm::raw_string_ostream os(entry.source);
     function->print(os, OpPrintingFlags().useLocalScope().assumeVerified());
-    entry.fields = getFields(candidate.plan);
+    entry.fields = printPlanFields(candidate.plan);
     entry.predicted = candidate.predictedMicroseconds;
   }
 

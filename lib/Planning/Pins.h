@@ -11,9 +11,6 @@ namespace mlir::splitk {
 /// be null.
 PlanAttr mergePins(MLIRContext *context, PlanAttr first, PlanAttr second);
 
-/// The text between a plan's angle brackets.
-std::string printPlanFields(PlanAttr plan);
-
 } // namespace mlir::splitk
 
 #endif // SPLITK_LIB_PLANNING_PINS_H

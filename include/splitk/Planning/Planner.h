@@ -51,6 +51,9 @@ bool isWorthSplitting(Operation *gemm, const Chip &chip);
 /// Reports a fault at `loc` and returns null.
 PlanAttr parsePlanFields(StringRef fields, Location loc);
 
+/// The text between a plan's angle brackets.
+std::string printPlanFields(PlanAttr plan);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_PLANNING_PLANNER_H
