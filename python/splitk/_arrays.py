@@ -248,12 +248,16 @@ def _choose_library(array: Array) -> Library:
         if isinstance(array, np.ma.MaskedArray):
             raise TypeError("the mask of a masked array would be lost: call filled()")
         return NUMPY
-    if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
-        return _get_cupy()
-    if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
+    # Tensors come first, so that Dynamo never has to trace `sys.modules`.
+    if hasattr(array, "__torch_dispatch__"):
+        from torch import Tensor
+
         from .torch._tensors import TORCH
 
-        return TORCH
+        if isinstance(array, Tensor):
+            return TORCH
+    if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
+        return _get_cupy()
     if hasattr(array, "__dlpack__") and hasattr(array, "__array_namespace__"):
         return _get_dlpack(array.__array_namespace__())
     raise TypeError(

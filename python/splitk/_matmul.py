@@ -208,9 +208,9 @@ def matmul(
         alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
     arrays = (a, b, c, bias)
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
-    torch = sys.modules.get("torch")
     d: ArrayT
-    if torch is not None and isinstance(a, torch.Tensor):
+    # Dynamo traces this, and would fail if `sys.modules` grew while it read that.
+    if hasattr(a, "__torch_dispatch__"):
         import splitk.torch
 
         d = splitk.torch.dispatch(arrays, alpha, beta, options)

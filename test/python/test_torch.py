@@ -1,5 +1,8 @@
 """Tensors, the op and its gradients, on the emulator and on a GPU."""
 
+import subprocess
+import sys
+
 import pytest
 from test_compile import ACCUMULATE, LINALG
 
@@ -216,3 +219,22 @@ def test_what_autocast_casts(device, requires_grad):
         torch.testing.assert_close(d, a @ b)
         with torch.autocast(device, enabled=False):
             assert splitk.matmul(blurred, b).dtype == torch.float32
+
+
+FIRST_CALL = """
+import sys, types, torch, splitk
+
+class Lazy(types.ModuleType):
+    def __getattribute__(self, name):
+        sys.modules[f"loaded{len(sys.modules)}"] = types
+        return super().__getattribute__(name)
+
+a = torch.ones(4, 16)
+multiply = torch.compile(splitk.matmul, backend="aot_eager", fullgraph=True)
+sys.modules["lazy"] = Lazy("lazy")
+assert multiply(a, a.T).equal(a @ a.T)
+"""
+
+
+def test_a_first_call_is_traced_beside_a_lazy_module():
+    subprocess.run([sys.executable, "-c", FIRST_CALL], check=True)

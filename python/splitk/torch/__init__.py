@@ -60,7 +60,7 @@ def dispatch(
                 options = (options[0], dtype, *options[2:])
         return multiply(TORCH, tensors, alpha, beta, options)
     a, b, c, bias = tensors
-    for tensor in [b, *(x for x in (c, bias) if x is not None)]:
+    for tensor in [a, b, *(x for x in (c, bias) if x is not None)]:
         if not isinstance(tensor, torch.Tensor):
             TORCH.check_owns(tensor)
     check_options(c is not None, beta, options)
