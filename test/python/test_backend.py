@@ -97,6 +97,21 @@ def test_leaves_large_products_unless_asked(device):
     assert run(lambda x, w: x @ w.T, x, w, options=options) == {"splitk": 1}
 
 
+def test_inductor_pads_only_the_products_that_it_keeps(device, monkeypatch):
+    from torch._inductor.fx_passes import pad_mm
+
+    from splitk.torch import _backend
+
+    if device == "cpu":
+        monkeypatch.setattr(pad_mm, "check_device", lambda *_: True)
+        monkeypatch.setattr(pad_mm, "has_triton", lambda: True)
+        monkeypatch.setattr(_backend, "_should_take", lambda *call: call[3] == 512)
+    for k, calls in (512, {"splitk": 1}), (64, {"library": 1, "inductor": 2}):
+        x, w = make(4, k, device=device), make(16, k, device=device)
+        options = {"force_shape_pad": True}
+        assert run(lambda x, w: (x @ w.T).relu(), x, w, options=options) == calls
+
+
 def test_leaves_the_cpu_unless_asked():
     x, w = make(2, 512), make(16, 512)
     assert run(lambda x, w: x @ w.T, x, w, options={}) == {"library": 1}

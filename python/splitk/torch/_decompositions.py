@@ -18,7 +18,7 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .._elements import get_element
 from .._epilogue import Epilogue, Value, get_sum_type
-from ._fused import count_slices, fused
+from ._fused import count_slices, fused, write_epilogue
 from ._support import find_obstacle
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -74,7 +74,7 @@ def _multiply(
         read = e.cast(e.add_input(get_element(addend.dtype)), real)
         value = e.apply("math.fma", read, float(beta), e.cast(value, real))
         value = e.cast(value, result)
-    d: Tensor = fused(a, b, inputs, e.finish(value), dtype, True)
+    d: Tensor = fused(a, b, inputs, write_epilogue(e, value), dtype, True)
     return d
 
 

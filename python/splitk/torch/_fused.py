@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from .._elements import get_element
-from .._epilogue import get_sum_type
+from .._epilogue import Epilogue, Value, get_sum_type
 from .._launch import launches, remember
 from .._matmul import pose
 from .._options import write_plan
@@ -21,6 +21,11 @@ def count_slices(a: Tensor) -> Any:
     tiles = a.size(-1) * a.itemsize // 256
     slices = torch.sym_max(torch.sym_min(tiles // 2, 8), tiles // 64)
     return torch.sym_max(torch.sym_min(slices, 128), 1)
+
+
+def write_epilogue(e: Epilogue, result: Value) -> str:
+    """It is one line, since Inductor pastes an op's arguments into `#` comments."""
+    return e.finish(result).replace("\n", ";")
 
 
 def _run(
@@ -45,7 +50,7 @@ def _run(
             (left, right),
             others,
             get_sum_type(left.element),
-            epilogue,
+            epilogue.replace(";", "\n"),
             shape,
             element,
             batch_invariant,

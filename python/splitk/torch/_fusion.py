@@ -14,7 +14,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from .._elements import F32, get_element
 from .._epilogue import ACTIVATIONS, Epilogue, Value
-from ._fused import fused
+from ._fused import fused, write_epilogue
 
 aten = torch.ops.aten
 CAST = torch.ops.prims.convert_element_type.default
@@ -141,12 +141,17 @@ def get_factors(product: Node) -> list[list[Node]]:
     return [[node] for node in given]
 
 
+def can_multiply(like: torch.Tensor) -> bool:
+    """Takes a product's result or its right factor, which have its type and its N."""
+    columns = like.size(-1)
+    is_matrix = like.ndim == 2 and isinstance(columns, int) and columns > 0
+    return is_matrix and like.dtype in FLOATS
+
+
 def can_replace(node: Node) -> bool:
     if node.target not in PRODUCTS or not all(map(_is_number, node.kwargs.values())):
         return False
-    result = get_value(node)
-    columns = result.size(1)
-    return isinstance(columns, int) and columns > 0 and result.dtype in FLOATS
+    return can_multiply(get_value(node))
 
 
 def _call(graph: Graph, target: Any, *arguments: Any) -> Node:
@@ -201,7 +206,7 @@ def replace(graph: Graph, product: Node) -> None:
             values[node] = e.cast(value, get_element(get_value(node).dtype))
 
         a, b = (reduce(take_view, path) for path in get_factors(product))
-        epilogue, dtype = e.finish(values[last]), get_value(last).dtype
+        epilogue, dtype = write_epilogue(e, values[last]), get_value(last).dtype
         result = _call(graph, fused, a, b, inputs, epilogue, dtype, False)
         # The last op has the shape of a reshape before it, or the product's.
         origin = last
