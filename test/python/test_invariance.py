@@ -51,11 +51,13 @@ def compile_invariant(function, dynamic=False):
 def assert_all_taken(graphs):
     nodes = [node for module in graphs for node in module.graph.nodes]
     for node in nodes:
+        # Inductor writes this after a `#`, above each kernel for a GPU.
+        assert "\n" not in node.format_node()
         if node.target is torch.ops.splitk.matmul.default:
             assert node.args[10:11] == (True,), "batch_invariant"
     ops = [str(node.target) for node in nodes]
     assert any(op.startswith(("splitk._fused", "splitk.matmul")) for op in ops)
-    for name in "mm.", "mv.", "dot.", "convolution", "sum.", "mean.", "var.":
+    for name in "mm.", "mv.", "dot.", "convolution", "sum.", "mean.", "var.", "div.":
         assert not [op for op in ops if name in op]
 
 
@@ -174,6 +176,14 @@ def test_symbolic_sizes_share_a_graph(device, graphs):
             assert_same_bits(compiled(x[:tokens], w), result[:tokens])
     assert len(graphs) == 3
     assert_all_taken(graphs)
+
+
+def test_a_size_divides_alike_whether_it_is_static_or_symbolic(device):
+    x = torch.randn(64, 7)
+    for dynamic in False, True:
+        torch.compiler.reset()
+        compiled = compile_invariant(lambda x: x / x.size(1), dynamic)
+        assert_same_bits(compiled(x.to(device)), x / 7)
 
 
 def test_nothing_runs_eagerly_past_the_limit_of_recompiles(graphs):

@@ -18,6 +18,7 @@ from torch._guards import CompileContext
 from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.lowering import make_pointwise, register_lowering
 from torch._inductor.virtualized import ops
+from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
 from torch._prims_common.wrappers import out_wrapper
 from torch.fx import Graph, GraphModule
 from torch.utils._pytree import tree_leaves
@@ -34,6 +35,8 @@ CONFIG = {
     "joint_graph_constant_folding": False,
     # Without this, Triton contracts a multiply and an add that share a kernel.
     "emulate_precision_casts": True,
+    # Triton's own division is approximate, and ptxas may treat a constant otherwise.
+    "eager_numerics.division_rounding": True,
     "cpp.enable_floating_point_contract_flag": "off",
     "cpp.enable_unsafe_math_opt_flag": False,
     # A CPU's vector loop and its scalar remainder have different exp and tanh.
@@ -69,7 +72,9 @@ def is_product(op: Any) -> bool:
 def get_decompositions() -> dict[Any, Callable[..., Any]]:
     """Inductor's would turn some products into sums, which nothing could refuse."""
     theirs = select_decomp_table()
-    return {op: theirs[op] for op in theirs if not is_product(op)} | DECOMPOSITIONS
+    divisions = aten.div.Tensor, aten.div.Scalar, torch.ops.prims.div.default
+    ours = DECOMPOSITIONS | dict.fromkeys(divisions, _decompose_division)
+    return {op: theirs[op] for op in theirs if not is_product(op)} | ours
 
 
 def refuse_products(graph: Graph) -> None:
@@ -166,6 +171,24 @@ def _lower_round(x: Any) -> Any:
 
 
 register_lowering(_round, type_promotion_kind=None)(_lower_round)
+
+
+_library.define("_divide(Tensor a, Tensor b) -> Tensor")
+_library.impl("_divide", torch.div, "CompositeExplicitAutograd")
+_divide = torch.ops.splitk._divide.default
+torch.library.register_fake(_divide, torch.div, lib=_library)
+register_lowering(_divide, broadcast=True)(make_pointwise(ops.truediv))
+
+
+def _decompose_division(a: Any, b: Any) -> Any:
+    """On a GPU, Inductor would use the reciprocal of a size only where it is static."""
+    kind = ELEMENTWISE_TYPE_PROMOTION_KIND.DEFAULT
+    real, dtype = elementwise_dtypes(a, b, type_promotion_kind=kind)
+    if not isinstance(a, Tensor) or dtype not in FLOATS:
+        return NotImplemented
+    if not isinstance(b, Tensor):
+        b = torch.scalar_tensor(b, dtype=real, device=a.device)
+    return _divide(a.to(real), b.to(real)).to(dtype)
 
 
 def keep_roundings(graph: Graph) -> None:
