@@ -155,6 +155,15 @@ void KernelBuilder::barrier(int64_t threads) {
   NVVM::BarrierOp::create(*this, Type(), name, i32(threads), nullptr, nullptr);
 }
 
+void KernelBuilder::syncWarp() { NVVM::SyncWarpOp::create(*this, i32(-1)); }
+
+Int KernelBuilder::readLane(Value value, Int lane) {
+  Value allLanes = i32(-1);
+  return wrap(NVVM::ShflOp::create(*this, getI32Type(), allLanes, value, lane,
+                                   i32(kLanes - 1), NVVM::ShflKind::idx,
+                                   nullptr));
+}
+
 void KernelBuilder::waitForPreviousKernel() {
   if (overlaps)
     NVVM::GriddepcontrolOp::create(*this, NVVM::GridDepActionKind::wait);

@@ -6,23 +6,18 @@
 #include "splitk/IR/GemmOps.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
 
 /// Returns the element that an epilogue gets from `use`, or null.
 static Value getEpilogueArgument(OpOperand &use) {
-  return TypeSwitch<Operation *, Value>(use.getOwner())
-      .Case<GemmOp, ReduceOp>([&](auto op) -> Value {
-        OperandRange inputs = op.getInputs();
-        if (inputs.empty())
-          return nullptr;
-        size_t index = use.getOperandNumber() - inputs.getBeginOperandIndex();
-        return index < inputs.size() ? op.getEpilogue().getArgument(index + 1)
-                                     : nullptr;
-      })
-      .Default([](Operation *) { return nullptr; });
+  Operation *op = use.getOwner();
+  if (!isProduct(op))
+    return nullptr;
+  auto arguments = getEpilogue(op).getArguments().drop_front();
+  size_t index = use.getOperandNumber() - getFirstEpilogueInput(op);
+  return index < arguments.size() ? arguments[index] : nullptr;
 }
 
 bool mlir::splitk::isReadAsTensor(Value argument) {

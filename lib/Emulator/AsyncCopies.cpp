@@ -177,6 +177,8 @@ Behavior splitk::emulator::decodeAsyncCopy(Spelling spelling) {
     return {};
   if (name.consume_front("bulk.tensor."))
     return decodeTensorLoad(name);
+  if (name.starts_with("mbarrier.arrive.noinc"))
+    return arriveAfterCopies;
   if (name == "commit.group")
     return [](Thread &thread) { thread.copies.commit(); };
   if (name == "wait.group")

@@ -178,6 +178,19 @@ void splitk::emulator::startTransfer(
   located.advance(*thread.cluster);
 }
 
+void splitk::emulator::arriveAfterCopies(Thread &thread) {
+  MBarrier &barrier = locate(thread, thread.getAddress(0)).barrier;
+  thread.copies.commit();
+  thread.copies.wait(0, [&](const AsyncCopy &copy) {
+    MBarrier::Transfer &transfer = barrier.transfers.emplace_back();
+    transfer.offset = copy.offset;
+    transfer.stamp = thread.getStamp();
+    transfer.data.assign(copy.data.begin(), copy.data.begin() + copy.size);
+    barrier.missingBytes += copy.size;
+  });
+  arrive(thread, 1, 0, {.isClusterWide = false, .isOwnBlock = true});
+}
+
 void splitk::emulator::checkMBarriers(Thread &thread) {
   for (const auto &[offset, barrier] : thread.block->mbarriers) {
     if (!barrier.transfers.empty())

@@ -14,6 +14,10 @@ void startTransfer(
     bool isAsyncProxy,
     llvm::function_ref<void(llvm::MutableArrayRef<char>)> produce);
 
+/// `cp.async.mbarrier.arrive.noinc`: the phase also waits for the thread's
+/// copies.
+void arriveAfterCopies(Thread &thread);
+
 } // namespace splitk::emulator
 
 #endif // SPLITK_LIB_EMULATOR_MBARRIER_H

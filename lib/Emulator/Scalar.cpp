@@ -104,6 +104,19 @@ static void permuteBytes(Thread &thread) {
   thread.slots[0].set(result);
 }
 
+/// Bit 4a + 2b + c of the last operand is the result for the bits a, b and c.
+static void applyTruthTable(Thread &thread) {
+  uint32_t result = 0;
+  for (unsigned row = 0; row < 8; ++row) {
+    auto matches = [&](unsigned slot) {
+      return row & 4 >> slot ? thread.getWord(slot) : ~thread.getWord(slot);
+    };
+    if (thread.getWord(3) >> row & 1)
+      result |= matches(0) & matches(1) & matches(2);
+  }
+  thread.slots[0].set(result);
+}
+
 Behavior splitk::emulator::decodeScalar(Spelling spelling) {
   return llvm::StringSwitch<Behavior>(spelling.name)
       .Case("ff.to.e4m3x2.rn", packPair(kE4M3, /*saturates=*/true))
@@ -117,5 +130,6 @@ Behavior splitk::emulator::decodeScalar(Spelling spelling) {
       .Case("f2tf32.rna", roundToTF32(/*tiesToEven=*/false))
       .Case("f2tf32.rn", roundToTF32(/*tiesToEven=*/true))
       .Case("prmt", permuteBytes)
+      .Case("lop3.b32", applyTruthTable)
       .Default(decodeArithmetic(spelling.name));
 }

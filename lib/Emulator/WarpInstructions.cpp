@@ -16,7 +16,7 @@ enum class Shuffle : uint8_t { Up, Down, Butterfly, Index };
 } // namespace
 
 /// Lanes may come to these instructions from different places, and meet here.
-static const char kSyncPoint = 0, kElectPoint = 0;
+static const char kSyncPoint = 0, kElectPoint = 0, kVotePoint = 0;
 static const std::array<char, 4> kShufflePoints = {};
 
 static void synchronizeWarp(Thread &thread) {
@@ -37,6 +37,18 @@ static void elect(Thread &thread) {
       thread.warp->lanes[lane].slots[0].set(leader);
       thread.warp->lanes[lane].slots[1].set(lane == leader);
     }
+  });
+}
+
+static void takeBallot(Thread &thread) {
+  thread.cluster->meet(thread, thread.getWord(0), &kVotePoint, [&] {
+    Warp &warp = *thread.warp;
+    LaneMask mask = thread.getWord(0) & warp.live, votes = 0;
+    for (LaneMask rest = mask; rest; rest &= rest - 1)
+      if (warp.lanes[std::countr_zero(rest)].getWord(1) & 1)
+        votes |= rest & -rest;
+    for (; mask; mask &= mask - 1)
+      warp.lanes[std::countr_zero(mask)].slots[0].set(votes);
   });
 }
 
@@ -98,6 +110,8 @@ Behavior splitk::emulator::decodeWarpInstruction(Spelling spelling) {
     return synchronizeWarp;
   if (name == "elect.sync")
     return elect;
+  if (name == "vote.ballot.sync")
+    return takeBallot;
   if (name.consume_front("shfl.sync.")) {
     Shuffle mode = llvm::StringSwitch<Shuffle>(name)
                        .StartsWith("up", Shuffle::Up)

@@ -139,7 +139,8 @@ getCandidates(Operation *op, PlannerOptions planner, size_t count) {
   };
   add("", count);
   for (const MmaFamily *family : MmaFamily::getAll()) {
-    if (!family->isWorthTrying(Problem::get(op).arithmetic, *planner.chip,
+    Problem problem = Problem::get(op);
+    if (!family->isWorthTrying(problem, problem.arithmetic, *planner.chip,
                                /*batchInvariant=*/false))
       continue;
     add("main_loop = " + family->getName(), count / 6);

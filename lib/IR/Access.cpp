@@ -61,7 +61,7 @@ static std::optional<Digit> matchDigit(AffineExpr expr) {
 
 /// A packed buffer's stride is a multiple of the static extents inside it. Only
 /// small powers of two matter.
-static unsigned getStrideFactor(MemRefType type, size_t axis) {
+static uint16_t getStrideFactor(MemRefType type, size_t axis) {
   int64_t factor = 1;
   if (type.getLayout().isIdentity())
     for (int64_t extent : type.getShape().drop_front(axis + 1))
@@ -72,6 +72,7 @@ static unsigned getStrideFactor(MemRefType type, size_t axis) {
 }
 
 FailureOr<Access> Access::get(Value value, AffineMap map,
+                              const OperandRole &role,
                               function_ref<InFlightDiagnostic()> emitError) {
   auto fail = [&](const auto &...parts) {
     if (emitError)
@@ -82,7 +83,10 @@ FailureOr<Access> Access::get(Value value, AffineMap map,
   access.value = value;
   auto type = dyn_cast<ShapedType>(value.getType());
   int64_t rank = type ? type.getRank() : 0;
-  if (map.getNumResults() != rank)
+  if (role.isTable && (map.getNumResults() || !type || !type.hasStaticShape()))
+    return fail("is a table, so it needs a static shape and a map without "
+                "results");
+  if (map.getNumResults() != rank && !role.isTable)
     return fail("has rank ", rank, ", but must have rank ",
                 map.getNumResults());
   if (!type)
@@ -93,7 +97,6 @@ FailureOr<Access> Access::get(Value value, AffineMap map,
   if (failed(storage.getStridesAndOffset(strides, access.offset)))
     return fail("must have a strided layout");
 
-  SmallVector<int64_t> moduli(rank);
   for (auto [axis, expr] : llvm::enumerate(map.getResults())) {
     int64_t extent = type.getDimSize(axis);
     if (expr == 0 && extent == 1)
@@ -106,30 +109,71 @@ FailureOr<Access> Access::get(Value value, AffineMap map,
     if (digit->modulus && digit->modulus != extent)
       return fail("is indexed modulo ", digit->modulus, " along axis ", axis,
                   ", which must then have that size");
-    moduli[axis] = digit->modulus;
     access.pieces[digit->dim].push_back(
         {static_cast<unsigned>(axis), getStrideFactor(storage, axis),
-         digit->divisor, extent, strides[axis]});
+         digit->modulus != 0,
+         llvm::is_contained(role.shared, kDims[digit->dim]), digit->divisor,
+         extent, strides[axis]});
   }
 
   for (auto [dim, pieces] : llvm::zip(kDims, access.pieces)) {
     llvm::sort(pieces, [&](const Piece &x, const Piece &y) {
-      return std::tuple(x.divisor, !moduli[x.axis], x.extent) <
-             std::tuple(y.divisor, !moduli[y.axis], y.extent);
+      return std::tuple(x.divisor, !x.wraps, x.extent) <
+             std::tuple(y.divisor, !y.wraps, y.extent);
     });
-    int64_t covered = 1;
-    for (const Piece &piece : pieces) {
-      bool isLast = &piece == &pieces.back();
-      if (piece.divisor != covered || (!isLast && !moduli[piece.axis]))
-        return fail("must spread ", getName(dim),
-                    " over its axes without gaps or overlaps, as in "
-                    "(k floordiv 32, m, k mod 32)");
-      if (piece.extent != kDynamic &&
-          llvm::MulOverflow(covered, piece.extent, covered))
+    for (const Piece &piece : pieces)
+      if (int64_t covered = 0;
+          piece.extent != kDynamic &&
+          llvm::MulOverflow(piece.divisor, piece.extent, covered))
         return fail("makes ", getName(dim), " overflow 64 bits");
-    }
+    if (pieces.empty() || pieces.front().mayBeShared)
+      continue;
+    pieces.back().wraps = false;
+    if (access.getSharing(dim) != 1)
+      return fail("must spread ", getName(dim),
+                  " over its axes without gaps or overlaps, as in "
+                  "(k floordiv 32, m, k mod 32)");
   }
   return access;
+}
+
+std::optional<int64_t> Access::getSharing(Dim dim) const {
+  ArrayRef<Piece> own = getPieces(dim);
+  if (own.empty())
+    return 1;
+  for (auto [low, high] : llvm::zip(own, own.drop_front()))
+    if (!low.wraps || low.divisor * low.extent != high.divisor)
+      return std::nullopt;
+  return own.back().wraps ? std::nullopt : std::optional(own.front().divisor);
+}
+
+AffineMap Access::getUnsharedMap(ArrayRef<Dim> dims) const {
+  MLIRContext *context = value.getContext();
+  SmallVector<AffineExpr> indices(cast<ShapedType>(value.getType()).getRank(),
+                                  getAffineConstantExpr(0, context));
+  for (Dim dim : kDims) {
+    int64_t sharing = llvm::is_contained(dims, dim) ? *getSharing(dim) : 1;
+    for (const Piece &piece : getPieces(dim)) {
+      AffineExpr index =
+          getExpr(dim, context).floorDiv(piece.divisor / sharing);
+      indices[piece.axis] = piece.wraps ? index % piece.extent : index;
+    }
+  }
+  return AffineMap::get(kDims.size(), 0, indices, context);
+}
+
+Access Access::getUnshared() const {
+  Access unshared = *this;
+  for (Dim dim : {Dim::M, Dim::N, Dim::K})
+    if (std::optional<int64_t> sharing = getSharing(dim))
+      for (Piece &piece : unshared.pieces[llvm::to_underlying(dim)])
+        piece.divisor /= *sharing;
+  return unshared;
+}
+
+bool Access::fixesSize(Dim dim) const {
+  return uses(dim) && (!getPieces(dim).front().mayBeShared ||
+                       (getPieces(dim).size() == 1 && getSharing(dim) == 1));
 }
 
 Type Access::getElementType() const { return getElementTypeOrSelf(value); }
@@ -145,14 +189,17 @@ SmallVector<Piece, 2> Access::getRuns(Dim dim) const {
     if (piece.extent == 1)
       continue;
     int64_t next = 0;
-    if (runs.empty() || runs.back().stride == kDynamic ||
+    if (runs.empty() || runs.back().stride == kDynamic || !runs.back().wraps ||
+        runs.back().divisor * runs.back().extent != piece.divisor ||
         llvm::MulOverflow(runs.back().stride, runs.back().extent, next) ||
-        piece.stride != next)
+        piece.stride != next) {
       runs.push_back(piece);
-    else if (piece.extent == kDynamic)
-      runs.back().extent = kDynamic;
-    else
-      runs.back().extent *= piece.extent;
+      continue;
+    }
+    Piece &run = runs.back();
+    run.extent =
+        piece.extent == kDynamic ? kDynamic : run.extent * piece.extent;
+    run.wraps = piece.wraps;
   }
   return runs;
 }
@@ -177,9 +224,24 @@ OpFoldResult Access::createSize(OpBuilder &builder, Location loc,
       loc, extent, arith::ConstantIndexOp::create(builder, loc, last.divisor));
 }
 
+OpFoldResult Access::createBound(OpBuilder &builder, Location loc,
+                                 Dim dim) const {
+  Value bound = arith::ConstantIndexOp::create(builder, loc, kMaxDimension);
+  for (const Piece &piece : getPieces(dim)) {
+    if (piece.wraps)
+      continue;
+    Value covered = builder.createOrFold<arith::MulIOp>(
+        loc, builder.createOrFold<memref::DimOp>(loc, value, piece.axis),
+        arith::ConstantIndexOp::create(builder, loc, piece.divisor));
+    bound = builder.createOrFold<arith::MinUIOp>(loc, bound, covered);
+  }
+  return bound;
+}
+
 std::optional<Dim> Access::getContiguousDim() const {
   for (Dim dim : {Dim::K, Dim::N, Dim::M})
-    if (auto runs = getRuns(dim); !runs.empty() && runs.front().stride == 1)
+    if (auto runs = getRuns(dim);
+        !runs.empty() && runs.front().stride == 1 && runs.front().divisor == 1)
       return dim;
   return std::nullopt;
 }
@@ -264,7 +326,10 @@ Value Access::createSuitsTma(OpBuilder &builder, Location loc) const {
 static const Access &getWitness(ArrayRef<Access> accesses, Dim dim) {
   return *llvm::max_element(accesses, [&](const Access &x, const Access &y) {
     auto rank = [&](const Access &access) {
-      return access.uses(dim) ? 1 + (access.getStaticSize(dim) != kDynamic) : 0;
+      bool fixes = access.fixesSize(dim);
+      return std::tuple(access.uses(dim), fixes,
+                        fixes ? access.getStaticSize(dim) != kDynamic
+                              : access.getSharing(dim).has_value());
     };
     return rank(x) < rank(y);
   });
@@ -281,7 +346,8 @@ OpFoldResult splitk::createSize(OpBuilder &builder, Location loc,
 
 SmallVector<Access> IndexedOpInterface::getAccesses() {
   SmallVector<Access> accesses;
-  for (auto [operand, map] : llvm::zip(getIndexedOperands(), getFullMaps()))
-    accesses.push_back(*Access::get(operand, map));
+  for (auto [operand, map, role] :
+       llvm::zip(getIndexedOperands(), getFullMaps(), getRoles()))
+    accesses.push_back(*Access::get(operand, map, role));
   return accesses;
 }

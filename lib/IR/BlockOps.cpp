@@ -8,10 +8,24 @@
 #include "splitk/IR/Limits.h"
 #include "splitk/IR/Tiling.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
+
+static ParseResult parseTypesAndLast(OpAsmParser &parser,
+                                     SmallVectorImpl<Type> &types, Type &last) {
+  if (parser.parseTypeList(types))
+    return failure();
+  last = types.pop_back_val();
+  return success();
+}
+
+static void printTypesAndLast(OpAsmPrinter &printer, Operation *,
+                              TypeRange types, Type last) {
+  printer << types << ", " << last;
+}
 
 #define GET_OP_CLASSES
 #include "splitk/IR/BlockOps.cpp.inc"
@@ -110,6 +124,18 @@ LogicalResult ScheduleOp::verifyRegions() {
                          << kernel->clusterSize;
   if (failed(verifyItemRegion(*this, getRegion(), {})))
     return failure();
+  std::optional<int64_t> groups = getConstantIntValue(getBatch());
+  if (getGrouping().has_value() != static_cast<bool>(getGroups()) ||
+      getNumOperands() % 2 ||
+      (getGroups() && (groups < 1 || groups > kMaxGroups)))
+    return emitOpError()
+           << "needs a grouping, its groups and scratch together, "
+           << "and then a constant batch from 1 to " << kMaxGroups;
+  if (getGroups() &&
+      failed(verifyBytes(
+          *this, "scratch", getScratch(),
+          RoutingLayout(*groups, getTile().m, kernel->threads).totalBytes)))
+    return failure();
   // Stream-K's plan has one partition, which its blocks share.
   return verifyItemUsers(getRegion().getArgument(0), getTile(), getSlicing(),
                          getSlicing() == Slicing::StreamK ? 1
@@ -124,18 +150,18 @@ LogicalResult SerialOp::verifyRegions() {
   return verifyItemRegion(*this, getRegion(), getType());
 }
 
-OperandRange MainLoopOp::getIndexedOperands() {
-  return getOperands().slice(1, 2);
-}
+OperandRange MainLoopOp::getIndexedOperands() { return getInputs(); }
 SmallVector<AffineMap> MainLoopOp::getFullMaps() {
   return getMapValues(getMaps());
 }
-SmallVector<OperandRole> MainLoopOp::getRoles() { return getFactorRoles(); }
+SmallVector<OperandRole> MainLoopOp::getRoles() {
+  return ProductOpInterface(*this).getFactorRoles();
+}
 
 LogicalResult MainLoopOp::verifyRegions() {
   FailureOr<KernelShape> kernel = verifyKernel(*this, getType());
-  if (failed(kernel) || failed(verifyOperands(*this)) ||
-      failed(verifyFactors(*this)))
+  if (failed(kernel) || failed(verifyFactorOperands(*this, /*others=*/0)) ||
+      failed(verifyOperands(*this)) || failed(verifyFactors(*this)))
     return failure();
   std::optional<Plan> plan = Plan::get(getPlan());
   if (!plan)
@@ -155,15 +181,7 @@ LogicalResult MainLoopOp::verifyRegions() {
   if (ring != getRing().getType())
     return emitOpError() << "needs a ring of type " << ring << ", got "
                          << getRing().getType();
-
-  Region &fold = getFoldRegion();
-  if (fold.empty() == plan->mma.folds())
-    return emitOpError()
-           << "needs a fold if its plan promotes, and none if not";
-  return fold.empty() ? success()
-                      : verifyCombiner(*this, fold, "fold", nullptr,
-                                       tiling.getMmaArithmetic().sum,
-                                       getType().getElementType());
+  return success();
 }
 
 OperandRange SumPartialsOp::getIndexedOperands() {
@@ -231,8 +249,9 @@ SmallVector<AffineMap> EpilogueOp::getFullMaps() {
   return getMapValues(getMaps());
 }
 SmallVector<OperandRole> EpilogueOp::getRoles() {
-  SmallVector<OperandRole> roles = getEpilogueRoles(getInputs().size());
-  roles.back().optional.push_back(Dim::Slice);
+  SmallVector<OperandRole> roles =
+      getEpilogueRoles(getInputs().size(), /*isGrouped=*/true);
+  roles.back().optional = {Dim::Batch, Dim::Slice};
   return roles;
 }
 

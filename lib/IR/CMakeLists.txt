@@ -4,8 +4,10 @@ add_splitk_library(SplitKDialect
   Attributes.cpp
   BlockOps.cpp
   Buffers.cpp
+  Bytecode.cpp
   Dialect.cpp
   EpilogueUses.cpp
+  FactorRegions.cpp
   FoldGuards.cpp
   GemmOps.cpp
   HostOps.cpp
@@ -13,6 +15,7 @@ add_splitk_library(SplitKDialect
   PipelineOps.cpp
   Plan.cpp
   Problem.cpp
+  RegionCost.cpp
   Tiling.cpp
   Types.cpp
   Verification.cpp

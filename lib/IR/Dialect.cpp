@@ -41,6 +41,7 @@ struct SplitKFoldInterface : DialectFoldInterface {
 
 void SplitKDialect::initialize() {
   registerAttributes();
+  registerBytecode();
   registerTypes();
   registerGemmOps();
   registerHostOps();

@@ -34,7 +34,7 @@ static SmallVector<OpOperand *> getUsesPastCasts(Value value) {
 }
 
 EpilogueUses::EpilogueUses(IndexedOpInterface op) {
-  Block &body = op->getRegions().back().front();
+  Block &body = getEpilogue(op).front();
   auto arguments = body.getArguments().drop_front();
   SmallVector<Access> accesses = op.getAccesses();
   for (auto [argument, access] : llvm::zip_equal(

@@ -89,7 +89,10 @@ static SmallVector<AffineMap> widenMaps(ArrayAttr maps, ArrayRef<Dim> domain) {
 }
 
 static LogicalResult verifyMaps(Operation *op, ArrayAttr maps, size_t count,
-                                ArrayRef<Dim> domain) {
+                                ArrayRef<Dim> domain, bool hasDefaults) {
+  if (!maps && !hasDefaults)
+    return op->emitOpError() << "needs indexing_maps for its groups and for "
+                                "what its factors' regions read";
   if (!maps)
     return success();
   if (maps.size() != count)
@@ -131,21 +134,43 @@ SmallVector<AffineMap> ReduceOp::getFullMaps() {
 }
 
 SmallVector<OperandRole> GemmOp::getRoles() {
-  SmallVector<OperandRole> roles = getFactorRoles();
-  roles.append(getEpilogueRoles(getInputs().size()));
+  SmallVector<OperandRole> roles = ProductOpInterface(*this).getFactorRoles();
+  roles.append(getEpilogueRoles(getNumOperands() - roles.size() - 1,
+                                getGrouping().has_value()));
   return roles;
 }
 
 SmallVector<OperandRole> PartialGemmOp::getRoles() {
-  SmallVector<OperandRole> roles = getFactorRoles();
-  roles.push_back(getPartialsRole());
+  SmallVector<OperandRole> roles = ProductOpInterface(*this).getFactorRoles();
+  roles.push_back(getPartialsRole(getGrouping().has_value()));
   return roles;
 }
 
 SmallVector<OperandRole> ReduceOp::getRoles() {
-  SmallVector<OperandRole> roles = {getPartialsRole()};
-  roles.append(getEpilogueRoles(getInputs().size()));
+  std::optional<Grouping> grouping = getGrouping();
+  SmallVector<OperandRole> roles = {getPartialsRole(grouping.has_value())};
+  if (grouping)
+    roles.push_back(getGroupsRole(*grouping));
+  roles.append(getEpilogueRoles(getNumOperands() - roles.size() - 1,
+                                grouping.has_value()));
   return roles;
+}
+
+unsigned splitk::getFirstEpilogueInput(Operation *op) {
+  if (auto reduce = dyn_cast<ReduceOp>(op))
+    return 1 + reduce.getGrouping().has_value();
+  return cast<ProductOpInterface>(op).getNumFactorOperands();
+}
+
+Region &splitk::getEpilogue(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? reduce.getEpilogue() : op->getRegion(0);
+}
+
+std::optional<Grouping> splitk::getGrouping(Operation *op) {
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return reduce ? reduce.getGrouping()
+                : cast<ProductOpInterface>(op).getGrouping();
 }
 
 //===----------------------------------------------------------------------===//
@@ -165,42 +190,49 @@ static LogicalResult verifyPlan(Operation *op, PlanAttr plan) {
   return success();
 }
 
+static LogicalResult verifyEpilogue(Operation *op, StringRef name) {
+  OperandRange operands = op->getOperands();
+  return verifyScalarRegion(
+      op, getEpilogue(op), name,
+      operands.drop_front(getFirstEpilogueInput(op)).drop_back().getTypes(),
+      operands.back().getType());
+}
+
+template <typename OpTy>
+static LogicalResult verifyProduct(OpTy op, size_t maps, StringRef lastRegion) {
+  return success(
+      succeeded(verifyStorage(op)) &&
+      succeeded(verifyFactorOperands(op, /*others=*/1)) &&
+      succeeded(verifyMaps(op, op.getIndexingMapsAttr(), maps, kProductDims,
+                           getFirstEpilogueInput(op) == 2)) &&
+      succeeded(verifyAccesses(op)) &&
+      succeeded(verifyEpilogue(op, lastRegion)) &&
+      succeeded(verifyFactors(op)) &&
+      succeeded(verifyPlan(op, op.getPlanAttr())));
+}
+
 LogicalResult GemmOp::verifyRegions() {
-  return success(succeeded(verifyStorage(*this)) &&
-                 succeeded(verifyMaps(*this, getIndexingMapsAttr(),
-                                      getNumOperands(), kProductDims)) &&
-                 succeeded(verifyAccesses(*this)) &&
-                 succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
-                                              getInputs().getTypes(),
-                                              getOutput().getType())) &&
-                 succeeded(verifyFactors(*this)) &&
-                 succeeded(verifyPlan(*this, getPlanAttr())));
+  return verifyProduct(*this, getNumOperands(), "epilogue");
 }
 
 LogicalResult PartialGemmOp::verifyRegions() {
-  return success(
-      succeeded(verifyStorage(*this)) &&
-      succeeded(verifyMaps(*this, getIndexingMapsAttr(), 2, kProductDims)) &&
-      succeeded(verifyAccesses(*this)) &&
-      succeeded(verifyScalarRegion(*this, getConversion(), "conversion", {},
-                                   getOutput().getType())) &&
-      succeeded(verifyFactors(*this)) &&
-      succeeded(verifyPlan(*this, getPlanAttr())));
+  return verifyProduct(*this, getNumOperands() - 1, "conversion");
 }
 
 LogicalResult ReduceOp::verifyRegions() {
-  return success(succeeded(verifyStorage(*this)) &&
-                 succeeded(verifyMaps(*this, getIndexingMapsAttr(),
-                                      getNumOperands() - 1, kOutputDims)) &&
-                 succeeded(verifyAccesses(*this)) &&
-                 succeeded(verifyScalarRegion(*this, getEpilogue(), "epilogue",
-                                              getInputs().getTypes(),
-                                              getOutput().getType())) &&
-                 succeeded(verifyCombiner(*this, getCombiner(), "combiner",
-                                          getInitialAttr(),
-                                          getElementTypeOrSelf(getPartials()),
-                                          getAccumulatorType())) &&
-                 succeeded(verifyPlan(*this, getPlanAttr())));
+  if (getGrouping() && getInputs().empty())
+    return emitOpError() << "needs an input for its groups";
+  return success(
+      succeeded(verifyStorage(*this)) &&
+      succeeded(verifyMaps(*this, getIndexingMapsAttr(), getNumOperands() - 1,
+                           kOutputDims, !getGrouping())) &&
+      succeeded(verifyAccesses(*this)) &&
+      succeeded(verifyGroups(*this, getGrouping(), 1)) &&
+      succeeded(verifyEpilogue(*this, "epilogue")) &&
+      succeeded(verifyCombiner(
+          *this, getCombiner(), "combiner", getInitialAttr(),
+          getElementTypeOrSelf(getPartials()), getAccumulatorType())) &&
+      succeeded(verifyPlan(*this, getPlanAttr())));
 }
 
 //===----------------------------------------------------------------------===//

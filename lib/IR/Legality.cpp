@@ -15,15 +15,17 @@ using llvm::formatv;
 
 /// This bounds the time that a thread takes to fill a stage.
 static constexpr int64_t kMaxCopiesPerStep = 256;
+/// And this the time to compile a K tile.
+static constexpr int64_t kMaxRegionOpsPerStep = 32768;
 
 static Violation checkAlignment(StringRef field, int64_t alignment,
-                                const Storage &storage, bool needsBytes) {
+                                const Storage &storage) {
   if (alignment > storage.possibleAlignment)
     return formatv("{0} = {1} must divide the operand's address, strides and "
                    "contiguous extent, and span at most 16 bytes; the nearest "
                    "is {2}",
                    field, alignment, storage.possibleAlignment);
-  if (needsBytes && alignment * storage.elementBits < 8)
+  if (storage.isStaged && alignment * storage.elementBits < 8)
     return formatv("{0} must be at least 2 for i4, which needs a contiguous "
                    "dimension and even extents and strides",
                    field);
@@ -50,6 +52,8 @@ Violation splitk::checkFill(const Problem &problem, const Plan &plan) {
                    chip.name);
   for (const OperandTile &operand : tiling.getOperands()) {
     const Storage &storage = *operand.storage;
+    if (problem.grouping && operand.dim == Dim::M)
+      continue;
     if (operand.alignment * storage.elementBits != 128 ||
         !storage.hasPlainStrides || storage.elementBits < 8)
       return formatv("TMA needs {0} aligned to 16 bytes, with one stride for "
@@ -60,22 +64,42 @@ Violation splitk::checkFill(const Problem &problem, const Plan &plan) {
   return std::nullopt;
 }
 
+using Check = Violation (*)(const Problem &, const Plan &);
+
+static Violation checkInTurn(const Problem &problem, const Plan &plan,
+                             ArrayRef<Check> checks) {
+  for (Check check : checks)
+    if (Violation violation = check(problem, plan))
+      return violation;
+  return std::nullopt;
+}
+
+static Violation checkFactors(const Problem &problem, const Plan &plan) {
+  Tiling tiling(problem, plan);
+  for (const OperandTile &operand : tiling.getOperands()) {
+    const Storage &storage = *operand.storage;
+    if (Violation violation =
+            checkAlignment(operand.operand ? "alignment_b" : "alignment_a",
+                           operand.alignment, storage))
+      return violation;
+    if (!operand.isDecoded && storage.elementBits == 4 &&
+        storage.contiguous != Dim::K)
+      return "factors of i4 must be contiguous along K, plainly or interleaved";
+    if (operand.isDecoded && plan.mma.family->readsSharedMemory(operand.index))
+      return formatv(
+          "main_loop = {0} takes {1} straight from shared memory, so "
+          "it cannot be decoded; the nearest is main_loop = mma",
+          plan.mma.family->getName(), operand.operand ? "B" : "A");
+  }
+  if (problem.fold && plan.mma.period != problem.fold->period)
+    return formatv("the op's fold needs period = {0}", problem.fold->period);
+  return plan.mma.family->checkOperands(tiling);
+}
+
 Violation splitk::checkOperands(const Problem &problem, const Plan &plan) {
   if (Violation violation = checkOverlap(*plan.chip, plan.overlap))
     return violation;
-  if (Violation violation = checkAlignment(
-          "alignment_a", plan.pipeline.alignmentA, problem.a, true))
-    return violation;
-  if (Violation violation = checkAlignment(
-          "alignment_b", plan.pipeline.alignmentB, problem.b, true))
-    return violation;
-  if (problem.a.elementBits == 4 &&
-      (problem.a.contiguous != Dim::K || problem.b.contiguous != Dim::K))
-    return "factors of i4 must be contiguous along K, plainly or interleaved";
-  Tiling tiling(problem, plan);
-  if (Violation violation = plan.mma.family->checkOperands(tiling))
-    return violation;
-  return checkFill(problem, plan);
+  return checkInTurn(problem, plan, {checkFactors, checkFill});
 }
 
 static Violation checkDivides(StringRef innerName, TileShape inner,
@@ -97,19 +121,51 @@ static Violation checkStageTile(const Tiling &tiling,
                    "block = {0} has {1} lines of {2}; use a larger block, or "
                    "fill = threads with main_loop = mma",
                    plan.block, boxes.getLines(), boxes.getSwizzleBytes());
-  if (plan.pipeline.isTma()) {
+  if (operand.isMapped) {
     if (boxes.getLines() > kMaxBoxExtent)
       return formatv("TMA copies at most {0} lines, which block = {1} exceeds; "
                      "use a smaller block, or fill = threads",
                      kMaxBoxExtent, plan.block);
     return std::nullopt;
   }
-  int64_t copies = operand.blockExtent * operand.depth /
-                   operand.getCopyWidth() / tiling.getThreads();
+  if (operand.getCopyWidth() * operand.storage->elementBits < 8)
+    return formatv(
+        "block = {0} takes half a byte of a line of i4; use a larger "
+        "block",
+        plan.block);
+  int64_t copies = tiling.getCopies(operand);
   if (copies > kMaxCopiesPerStep)
     return formatv("block = {0} takes {1} copies in each thread, above the "
                    "limit of {2}; use more warps or a smaller tile",
                    plan.block, copies, kMaxCopiesPerStep);
+  return std::nullopt;
+}
+
+/// Each thread runs the regions on all its elements of a K tile, unrolled.
+static Violation checkRegions(const Tiling &tiling) {
+  const Problem &problem = tiling.getProblem();
+  const TileShape &warp = tiling.getPlan().mma.warp;
+  int64_t ops = 0;
+  if (problem.fold)
+    ops = problem.fold->cost.ops * tiling.getSumsPerThread() * warp.k /
+          problem.fold->period;
+  for (const OperandTile &operand : tiling.getOperands()) {
+    if (operand.warpExtent * tiling.getDepthOrder().getSize() >
+        kMaxTileElements * kLanes)
+      ops += kMaxRegionOpsPerStep + 1;
+    if (!operand.isDecoded)
+      continue;
+    // Each lane of a scalar instruction needs a quarter of the rows, or more.
+    int64_t holders = tiling.getPlan().mma.instruction == kScalarInstruction
+                          ? 4
+                          : kLanes * tiling.getPlan().mma.family->getWarps();
+    ops += (operand.operand ? problem.decodeB : problem.decodeA)->ops *
+           operand.warpExtent * warp.k / holders;
+  }
+  if (ops > kMaxRegionOpsPerStep)
+    return formatv("warp = {0} repeats the factors' regions too often in each "
+                   "thread; use a smaller one",
+                   warp);
   return std::nullopt;
 }
 
@@ -149,10 +205,12 @@ Violation splitk::checkTiles(const Problem &problem, const Plan &plan) {
   }
   if (Violation violation = plan.mma.family->checkTiles(tiling))
     return violation;
-  for (const OperandTile &operand : tiling.getOperands())
+  for (const OperandTile &operand : tiling.getStagedTiles())
     if (Violation violation = checkStageTile(tiling, operand))
       return violation;
-  return checkPeriod(plan.mma);
+  if (Violation violation = checkPeriod(plan.mma))
+    return violation;
+  return problem.hasRegions() ? checkRegions(tiling) : std::nullopt;
 }
 
 static Violation checkCluster(const Plan &plan) {
@@ -195,6 +253,9 @@ Violation splitk::checkSplit(const Problem &problem, const Plan &plan) {
   if (plan.schedule.slicing == Slicing::Cutlass && plan.pipeline.isTma())
     return "TMA cannot load the short first tile of slicing = cutlass; the "
            "nearest is slicing = balanced";
+  if (plan.schedule.slicing == Slicing::Cutlass && problem.hasRegions())
+    return "the short first tile of slicing = cutlass would cut through the "
+           "factors' words and groups; the nearest is slicing = balanced";
   if (problem.kind != Problem::Kind::PartialGemm)
     return std::nullopt;
   if (ShapedType::isDynamic(problem.slices))
@@ -243,7 +304,7 @@ Violation splitk::checkResources(const Problem &problem, const Plan &plan) {
   if (Violation violation = checkStages(problem, plan))
     return violation;
   if (Violation violation =
-          checkAlignment("alignment_d", plan.alignmentD, problem.d, true))
+          checkAlignment("alignment_d", plan.alignmentD, problem.d))
     return violation;
   Tiling tiling(problem, plan);
   if (problem.d.elementBits == 4 && !plan.hasSecondKernel() &&
@@ -264,16 +325,6 @@ Violation splitk::checkResources(const Problem &problem, const Plan &plan) {
   return checkGrid(problem, plan.getTile(), plan.getBlocksPerTile());
 }
 
-using Check = Violation (*)(const Problem &, const Plan &);
-
-static Violation checkInTurn(const Problem &problem, const Plan &plan,
-                             ArrayRef<Check> checks) {
-  for (Check check : checks)
-    if (Violation violation = check(problem, plan))
-      return violation;
-  return std::nullopt;
-}
-
 Violation splitk::checkMainLoop(const Problem &problem, const Plan &plan) {
   return checkInTurn(problem, plan,
                      {checkOperands, checkTiles, checkSplit, checkStages});
@@ -292,7 +343,7 @@ Violation splitk::checkPlan(const Problem &problem, const ReducePlan &plan) {
   if (Violation violation = checkOverlap(*plan.chip, plan.overlap))
     return violation;
   if (Violation violation =
-          checkAlignment("reduce_width", plan.width, problem.d, true))
+          checkAlignment("reduce_width", plan.width, problem.d))
     return violation;
   if (plan.width > plan.columns)
     return formatv("reduce_width = {0} must divide reduce_columns = {1}; the "
@@ -303,7 +354,14 @@ Violation splitk::checkPlan(const Problem &problem, const ReducePlan &plan) {
         "a reduction's tile of {0}x{1} with reduce_width = {2} takes "
         "{3} threads, above the limit of {4}",
         plan.rows, plan.columns, plan.width, plan.getThreads(), kMaxThreads);
-  return checkGrid(problem, plan.getTile(problem.getOutputDim()), 1);
+  TileShape tile = plan.getTile(problem.getOutputDim());
+  if (problem.grouping &&
+      RoutingLayout(problem.groups, tile.m, plan.getThreads()).totalBytes >
+          plan.chip->sharedBytes)
+    return formatv("a grouped reduction has no room to list {0} rows for each "
+                   "warp; use a smaller tile",
+                   tile.m);
+  return checkGrid(problem, tile, 1);
 }
 
 Violation splitk::checkPlan(const Problem &problem, PlanAttr attr) {

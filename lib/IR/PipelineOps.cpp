@@ -20,6 +20,8 @@ void SplitKDialect::registerPipelineOps() {
 }
 
 static bool isMapFor(Type map, SharedType tile) {
+  if (!tile.getBoxed())
+    return false;
   Boxes boxes = tile.getBoxes();
   auto has = [&](ArrayRef<int64_t> box) {
     return map == getTensorMapType(box, tile.getElementType());
@@ -42,9 +44,9 @@ LogicalResult RingOp::verify() {
                          << " whole warps, got " << kernel->threads
                          << " threads";
   size_t maps = isTma ? getType().getTiles().size() : 0;
-  if (getTensorMaps().size() != maps)
-    return emitOpError() << "needs " << maps << " tensor maps, got "
-                         << getTensorMaps().size();
+  if (getTensorMaps().size() > maps || (isTma && getTensorMaps().empty()))
+    return emitOpError() << "needs " << (isTma ? "1 to " : "") << maps
+                         << " tensor maps, got " << getTensorMaps().size();
   for (auto [map, tile] : llvm::zip(getTensorMaps(), getType().getTiles()))
     if (!isMapFor(map.getType(), tile))
       return emitOpError() << "cannot fill " << tile << " through "
@@ -106,7 +108,10 @@ SmallVector<AffineMap> FillOp::getFullMaps() {
 }
 
 SmallVector<OperandRole> FillOp::getRoles() {
-  return {{"the source", {Dim::M, Dim::K}, {Dim::Batch}}};
+  return {{"the source",
+           {Dim::M, Dim::K},
+           {Dim::Batch},
+           /*shared=*/{Dim::Batch, getRows() ? Dim::M : Dim::Batch}}};
 }
 
 unsigned FillOp::getTileIndex() {
@@ -136,6 +141,14 @@ LogicalResult FillOp::verify() {
   int64_t width = getWidth();
   if (failed(verifyWidth(*this, source, width)))
     return failure();
+  auto ring = cast<PipelineOp>((*this)->getParentOp())
+                  .getRing()
+                  .getDefiningOp<RingOp>();
+  if (getRows() && (getRows().getType().getDimSize(0) != tile.getRows() ||
+                    (width > 1 && source.getContiguousDim() == Dim::M) ||
+                    (ring && getTileIndex() < ring.getTensorMaps().size())))
+    return emitOpError() << "needs a list of " << tile.getRows()
+                         << " rows, which threads copy one by one";
 
   // One copy's elements must be neighbours in the stage too, and start at a
   // multiple of their number.

@@ -6,7 +6,6 @@
 #include "splitk/IR/Limits.h"
 
 #include "mlir/IR/TypeUtilities.h"
-#include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -20,8 +19,7 @@ Arithmetic Arithmetic::swapped() const {
 }
 
 Arithmetic Arithmetic::betweenFolds() const {
-  if (!sum.isInteger(64) ||
-      std::max(a.getIntOrFloatBitWidth(), b.getIntOrFloatBitWidth()) > 8)
+  if (!sum.isInteger(64) || getFactorBits() > 8)
     return *this;
   return {a, b, IntegerType::get(sum.getContext(), 32), flags};
 }
@@ -107,17 +105,21 @@ std::string Arithmetic::describe() const {
   return text;
 }
 
-static Storage getStorage(const Access &access) {
+/// If the rows are gathered, nothing is known of how they follow each other.
+static Storage getStorage(const Access &access, bool gathersRows) {
   constexpr int64_t kCacheLineBits = 1024;
   Storage storage = {access.getElementBits(), access.getContiguousDim(),
                      access.getPossibleAlignment(),
                      access.getProvenAlignment()};
+  if (gathersRows && storage.contiguous == Dim::M)
+    storage.possibleAlignment = storage.provenAlignment = 1;
   for (Dim dim : kDims) {
     auto runs = access.getRuns(dim);
     if (runs.empty())
       continue;
     int64_t stride = runs.front().stride;
     if (runs.size() > 1 || runs.front().extent == 0 ||
+        access.getSharing(dim) != 1 ||
         (ShapedType::isStatic(stride) &&
          (stride < 1 ||
           stride >= kTmaStrideLimitBytes * 8 / storage.elementBits)))
@@ -128,44 +130,110 @@ static Storage getStorage(const Access &access) {
   return storage;
 }
 
+/// For an operand of a `FactorRegion`, whose tiles have `rows` as their rows.
+static Storage getSharedStorage(const Access &access, Dim rows,
+                                bool gathersRows) {
+  Storage unstaged;
+  unstaged.elementBits = access.getElementBits();
+  unstaged.isStaged = false;
+  SmallVector<Dim, 2> dims = {Dim::K};
+  if (rows == Dim::N || !gathersRows)
+    dims.push_back(rows);
+  // What K does not index is loaded once, ahead of the main loop.
+  if (!access.uses(Dim::K) || access.getElementType().isInteger(1) ||
+      (access.uses(Dim::M) && access.uses(Dim::N)) ||
+      !llvm::all_of(dims, [&](Dim dim) {
+        return llvm::isPowerOf2_64(access.getSharing(dim).value_or(0));
+      }))
+    return unstaged;
+
+  Storage storage = getStorage(access.getUnshared(), gathersRows);
+  storage.depthSharing = *access.getSharing(Dim::K);
+  if (!access.uses(rows))
+    storage.rowSharing = Storage::kAll;
+  else if (llvm::is_contained(dims, rows))
+    storage.rowSharing = *access.getSharing(rows);
+  // A tile of nibbles must have whole bytes, even a tile of a usual size.
+  int64_t sharing = storage.contiguous == Dim::K ? storage.depthSharing / 2
+                                                 : storage.rowSharing;
+  if (storage.elementBits == 4 && (storage.provenAlignment < 2 || sharing > 64))
+    return unstaged;
+  return storage;
+}
+
+static void setFactors(Problem &problem, ProductOpInterface op,
+                       ArrayRef<Access> accesses) {
+  bool gathersRows = problem.grouping.has_value();
+  problem.arithmetic = {accesses[0].getElementType(),
+                        accesses[1].getElementType(), op.getAccumulatorType(),
+                        op.getFlags()};
+  problem.b = getStorage(accesses[1], gathersRows);
+  for (FactorRegion region : kFactorRegions) {
+    Block *body = op.getBody(region);
+    if (!body)
+      continue;
+    DenseSet<unsigned> staged;
+    for (unsigned operand : op.getOperandsOf(region)) {
+      const Access &access = accesses[operand];
+      Dim rows = region == FactorRegion::DecodeA || access.uses(Dim::M)
+                     ? Dim::M
+                     : Dim::N;
+      Storage storage = getSharedStorage(access, rows, gathersRows);
+      if (storage.isStaged)
+        staged.insert(operand);
+      if (operand < 2)
+        (operand ? problem.b : problem.a) = storage;
+      else if (storage.isStaged)
+        problem.sides.push_back({operand, rows, storage});
+    }
+    RegionCost cost = RegionCost::get(
+        op, region, [&](unsigned operand) { return staged.contains(operand); });
+    Type result = body->getTerminator()->getOperand(0).getType();
+    if (region == FactorRegion::DecodeA)
+      std::tie(problem.decodeA, problem.arithmetic.a) = std::pair(cost, result);
+    else if (region == FactorRegion::DecodeB)
+      std::tie(problem.decodeB, problem.arithmetic.b) = std::pair(cost, result);
+    else
+      problem.fold = {static_cast<int64_t>(*op.getPeriod()),
+                      body->getArgument(0).getType(), cost};
+  }
+}
+
 Problem Problem::get(Operation *op) {
   SmallVector<Access> accesses = cast<IndexedOpInterface>(op).getAccesses();
   Problem problem;
-  problem.batch = getStaticSize(accesses, Dim::Batch);
+  problem.grouping = getGrouping(op);
+  (problem.grouping ? problem.groups : problem.batch) =
+      getStaticSize(accesses, Dim::Batch);
   problem.m = getStaticSize(accesses, Dim::M);
   problem.n = getStaticSize(accesses, Dim::N);
   problem.k = getStaticSize(accesses, Dim::K);
   problem.slices = getStaticSize(accesses, Dim::Slice);
-  problem.a = getStorage(accesses[0]);
+  problem.a =
+      getStorage(accesses[0].getUnshared(), problem.grouping.has_value());
+  if (isProduct(op))
+    problem.d = getStorage(accesses.back(), problem.grouping.has_value());
 
-  auto setFactors = [&](auto product, Type sum) {
-    problem.arithmetic = {accesses[0].getElementType(),
-                          accesses[1].getElementType(), sum,
-                          product.getFlags()};
-    problem.b = getStorage(accesses[1]);
-  };
-  auto setOutput = [&](Kind kind) {
-    problem.kind = kind;
-    problem.d = getStorage(accesses.back());
-  };
-  llvm::TypeSwitch<Operation *>(op)
-      .Case([&](GemmOp gemm) {
-        setFactors(gemm, gemm.getAccumulatorType());
-        setOutput(Kind::Gemm);
-      })
-      .Case([&](PartialGemmOp gemm) {
-        setFactors(gemm, gemm.getAccumulatorType());
-        setOutput(Kind::PartialGemm);
-      })
-      .Case([&](ReduceOp reduce) {
-        Type partial = accesses[0].getElementType();
-        problem.arithmetic = {partial, partial, reduce.getAccumulatorType()};
-        setOutput(Kind::Reduce);
-      })
-      .Case([&](MainLoopOp loop) {
-        setFactors(loop, loop.getType().getElementType());
-      });
+  if (auto reduce = dyn_cast<ReduceOp>(op)) {
+    Type partial = accesses[0].getElementType();
+    problem.kind = Kind::Reduce;
+    problem.arithmetic = {partial, partial, reduce.getAccumulatorType()};
+    return problem;
+  }
+  problem.kind = isa<PartialGemmOp>(op) ? Kind::PartialGemm : Kind::Gemm;
+  setFactors(problem, cast<ProductOpInterface>(op), accesses);
   return problem;
+}
+
+Arithmetic Problem::getArithmeticBetweenFolds() const {
+  if (!fold)
+    return arithmetic.betweenFolds();
+  return {arithmetic.a, arithmetic.b, fold->sum, arithmetic.flags};
+}
+
+int64_t Problem::getMostRowTiles(int64_t rows) const {
+  // Each group may end in a tile of one row, and so may the rows without any.
+  return std::min(m, (m + (groups + grouping.has_value()) * (rows - 1)) / rows);
 }
 
 int64_t Problem::getSize(Dim dim) const {
@@ -176,14 +244,21 @@ std::string Problem::describe() const {
   auto size = [](int64_t value) {
     return ShapedType::isDynamic(value) ? "?" : std::to_string(value);
   };
-  auto storage = [](StringRef name, const Storage &operand) {
-    return llvm::formatv("{0} along {1} by {2}{3}{4}", name,
-                         operand.contiguous ? getName(*operand.contiguous)
-                                            : "nothing",
-                         operand.possibleAlignment,
-                         operand.hasPlainStrides ? "" : " in pieces",
-                         operand.straddlesLines ? " across cache lines" : "")
-        .str();
+  auto storage = [](StringRef name, const Storage &operand) -> std::string {
+    if (!operand.isStaged)
+      return name.str() + " loaded singly";
+    std::string text = llvm::formatv(
+        "{0} along {1} by {2}{3}{4}", name,
+        operand.contiguous ? getName(*operand.contiguous) : "nothing",
+        operand.possibleAlignment, operand.hasPlainStrides ? "" : " in pieces",
+        operand.straddlesLines ? " across cache lines" : "");
+    if (operand.rowSharing > 1 || operand.depthSharing > 1)
+      text += llvm::formatv(" for each {0}x{1}",
+                            operand.rowSharing == Storage::kAll
+                                ? "all"
+                                : std::to_string(operand.rowSharing),
+                            operand.depthSharing);
+    return text;
   };
   std::string text = batch == 1 ? "" : size(batch) + " of ";
   text += size(m) + "x" + size(n);
@@ -193,6 +268,24 @@ std::string Problem::describe() const {
   else
     text += llvm::formatv("x{0}, {1}, {2}, {3}", size(k), arithmetic.describe(),
                           storage("A", a), storage("B", b));
+  for (auto [name, stored, cost] :
+       {std::tuple("A", a, decodeA), std::tuple("B", b, decodeB)})
+    if (cost)
+      text += llvm::formatv(
+          ", {0} decoded from {1} bits in {2} ops, {3:f1} each", name,
+          stored.elementBits, cost->ops, cost->instructions);
+  if (fold)
+    text += llvm::formatv(", {0} folded every {1} in {2} ops", fold->sum,
+                          fold->period, fold->cost.ops);
+  for (const SideInput &side : sides)
+    text += ", " +
+            storage(llvm::formatv("{0}-bit input of {1}",
+                                  side.storage.elementBits, getName(side.dim))
+                        .str(),
+                    side.storage);
+  if (grouping)
+    text += llvm::formatv(", {0} groups by {1}", groups,
+                          stringifyGrouping(*grouping));
   if (kind == Kind::PartialGemm)
     text += ", " + size(slices) + " slices";
   return text + ", " + storage(std::to_string(d.elementBits) + "-bit D", d);

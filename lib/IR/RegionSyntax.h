@@ -43,6 +43,13 @@ inline void printClosedRegion(OpAsmPrinter &printer, Operation *,
   printer.printRegion(region);
 }
 
+/// Each `FactorRegion` that is there, after its name.
+ParseResult
+parseFactorRegions(OpAsmParser &parser,
+                   SmallVectorImpl<std::unique_ptr<Region>> &regions);
+void printFactorRegions(OpAsmPrinter &printer, Operation *op,
+                        MutableArrayRef<Region> regions);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_LIB_IR_REGIONSYNTAX_H

@@ -20,20 +20,59 @@ static int64_t alignTo(int64_t value, int64_t alignment) {
   return llvm::divideCeilSigned(value, alignment) * alignment;
 }
 
+LinearMap OperandTile::getSharingMap() const {
+  auto divide = [](int64_t sharing, uint32_t unit) {
+    sharing = std::min<int64_t>(sharing, kRow);
+    return LinearMap::strided(sharing, 0) +
+           LinearMap::strided(kRow / sharing, unit);
+  };
+  return byPosition(divide(storage->rowSharing, kRow),
+                    divide(storage->depthSharing, kColumn));
+}
+
 OperandTile Tiling::getOperand(unsigned index) const {
   bool isA = (index == 1) == plan.swap;
-  return {isA ? Dim::M : Dim::N,
-          index,
-          isA ? &problem.a : &problem.b,
-          index ? plan.block.n : plan.block.m,
-          index ? plan.mma.warp.n : plan.mma.warp.m,
-          isA ? plan.pipeline.alignmentA : plan.pipeline.alignmentB,
-          plan.block.k,
-          plan.pipeline.isTma() || plan.mma.family->readsSharedMemory(index)};
+  const Storage &storage = isA ? problem.a : problem.b;
+  bool isGathered = isA && problem.grouping;
+  bool isMapped = plan.pipeline.isTma() && storage.isStaged && !isGathered;
+  return {.operand = !isA,
+          .dim = isA ? Dim::M : Dim::N,
+          .index = index,
+          .storage = &storage,
+          .blockExtent = index ? plan.block.n : plan.block.m,
+          .warpExtent = index ? plan.mma.warp.n : plan.mma.warp.m,
+          .alignment =
+              isA ? plan.pipeline.alignmentA : plan.pipeline.alignmentB,
+          .depth = plan.block.k,
+          .isDecoded = (isA ? problem.decodeA : problem.decodeB).has_value(),
+          .isGathered = isGathered && storage.rowSharing != Storage::kAll,
+          .isMapped = isMapped,
+          .isBoxed = isMapped || plan.mma.family->readsSharedMemory(index)};
+}
+
+SmallVector<OperandTile, 4> Tiling::getStagedTiles() const {
+  SmallVector<OperandTile, 4> tiles;
+  for (const OperandTile &factor : getOperands())
+    if (factor.storage->isStaged)
+      tiles.push_back(factor);
+  if (tiles.size() == 2 && tiles[1].isMapped && !tiles[0].isMapped)
+    std::swap(tiles[0], tiles[1]);
+  for (const SideInput &side : problem.sides) {
+    OperandTile tile = getOperand((side.dim == Dim::M) == plan.swap);
+    tile.operand = side.operand;
+    tile.storage = &side.storage;
+    tile.alignment = side.storage.provenAlignment;
+    tile.isDecoded = true;
+    tile.isGathered = problem.grouping && side.dim == Dim::M &&
+                      side.storage.rowSharing != Storage::kAll;
+    tile.isMapped = tile.isBoxed = false;
+    tiles.push_back(tile);
+  }
+  return tiles;
 }
 
 Arithmetic Tiling::getMmaArithmetic() const {
-  return plan.mma.folds() ? problem.arithmetic.betweenFolds()
+  return plan.mma.folds() ? problem.getArithmeticBetweenFolds()
                           : problem.arithmetic;
 }
 
@@ -69,26 +108,33 @@ int64_t Tiling::getRegisterLimit() const {
 //===----------------------------------------------------------------------===//
 
 bool Tiling::isCopiedAsync(const OperandTile &operand) const {
-  return !plan.pipeline.isTma() && plan.chip->hasAsyncCopy() &&
+  return !operand.isMapped && plan.chip->hasAsyncCopy() &&
          operand.getCopyWidth() * operand.storage->elementBits >= 32;
 }
 
-int64_t Tiling::getRegisterCopies(const OperandTile &operand) const {
-  if (plan.pipeline.isTma() || isCopiedAsync(operand))
+int64_t Tiling::getCopies(const OperandTile &operand) const {
+  if (operand.isMapped)
     return 0;
-  return llvm::divideCeilSigned(operand.blockExtent * operand.depth,
-                                operand.getCopyWidth() * getThreads());
+  int64_t threads = plan.pipeline.isTma() ? kLanes : getThreads();
+  return llvm::divideCeilSigned(operand.getRows() * operand.getColumns(),
+                                operand.getCopyWidth() * threads);
+}
+
+int64_t Tiling::getRegisterCopies(const OperandTile &operand) const {
+  return isCopiedAsync(operand) ? 0 : getCopies(operand);
 }
 
 bool Tiling::stacksBoxes(const OperandTile &operand) const {
   int64_t size = problem.getSize(operand.isAlongK() ? Dim::K : operand.dim);
+  int64_t sharing = operand.isAlongK() ? operand.storage->depthSharing
+                                       : operand.storage->rowSharing;
   Boxes boxes = operand.getBoxes();
-  return boxes.getCount() > 1 && problem.batch == 1 && size > 0 &&
-         size % boxes.getWidth() == 0;
+  return boxes.getCount() > 1 && problem.batch == 1 && problem.groups == 1 &&
+         size > 0 && size % (boxes.getWidth() * sharing) == 0;
 }
 
 int64_t Tiling::getMinSteps() const {
-  if (ShapedType::isDynamic(problem.k) ||
+  if (ShapedType::isDynamic(problem.k) || problem.grouping ||
       plan.schedule.slicing != Slicing::Balanced)
     return 0;
   return llvm::divideCeilSigned(problem.k, plan.block.k) /
@@ -111,9 +157,10 @@ bool Tiling::fitsInStages() const {
 }
 
 RingLayout Tiling::getRingLayout() const {
-  auto [rows, columns] = getOperands();
-  return {{rows.getBytes(), columns.getBytes()},
-          rows.isBoxed || columns.isBoxed,
+  auto describe = [](const OperandTile &tile) -> RingLayout::Tile {
+    return {tile.getBytes(), tile.isBoxed};
+  };
+  return {llvm::map_to_vector<4>(getStagedTiles(), describe),
           plan.pipeline.stages,
           /*hasBarriers=*/plan.pipeline.isTma()};
 }
@@ -122,8 +169,8 @@ RingLayout Tiling::getRingLayout() const {
 /// interleaved operand moves to the next row before it has finished K.
 static LinearMap getMemoryOrder(const OperandTile &operand,
                                 const Access &access) {
-  LinearMap rows = LinearMap::strided(operand.blockExtent, kRow);
-  LinearMap depth = LinearMap::strided(operand.depth, kColumn);
+  LinearMap rows = LinearMap::strided(operand.getRows(), kRow);
+  LinearMap depth = LinearMap::strided(operand.getColumns(), kColumn);
   if (!operand.isAlongK())
     return rows + depth;
   // Fragments are read in chunks of 16 bytes, which must stay whole.
@@ -131,9 +178,21 @@ static LinearMap getMemoryOrder(const OperandTile &operand,
   int64_t inner =
       runs.size() > 1
           ? std::max<int64_t>(runs[0].extent, 128 / access.getElementBits())
-          : operand.depth;
-  unsigned innerBits = llvm::Log2_64(std::min(inner, operand.depth));
+          : depth.getSize();
+  unsigned innerBits = llvm::Log2_64(std::min(inner, depth.getSize()));
   return depth.slice(0, innerBits) + rows + depth.dropFront(innerBits);
+}
+
+/// The lanes whose vectors shared memory serves at once.
+static LinearMap getLanesInPhase(const OperandTile &operand,
+                                 const TileLayout &positions) {
+  TileLayout stored = positions.then(operand.getSharingMap());
+  int64_t bits = operand.storage->elementBits;
+  bits *= stored.registers.getRunLength(operand.isAlongK() ? kColumn : kRow,
+                                        128 / bits);
+  return stored.lanes
+      .slice(0, llvm::Log2_64(1024 / std::max<int64_t>(bits, 32)))
+      .compact();
 }
 
 /// Where the choice is free, shared memory keeps the order of global memory,
@@ -147,36 +206,42 @@ SharedType Tiling::getSharedType(const OperandTile &operand,
     return SharedType::get(element, operand.getBoxes());
 
   unsigned bits = access.getElementBits();
-  LinearMap lanes = plan.mma.family
-                        ->getFragmentLayout(plan.mma, sums, operand.index,
-                                            plan.mma.instruction.k, bits)
-                        .lanes;
-  if (operand.dim == Dim::N && problem.arithmetic.has(GemmFlags::ShuffledB))
-    lanes = lanes.then(permuteLowBits(getColumnShuffle(bits), kRow));
+  auto getType = [&](const LinearMap &together) {
+    return SharedType::get(
+        element.getContext(), operand.getRows(), operand.getColumns(), element,
+        getSwizzledOffsets(getMemoryOrder(operand, access), bits, together),
+        /*boxed=*/false, /*transposed=*/false);
+  };
+  if (plan.mma.family->readsSharedMemory(operand.index))
+    return getType({});
+  int64_t depth = std::max(plan.mma.instruction.k, getDepthOrder().getSize());
+  TileLayout positions = getFactorPositions(operand, sums, depth);
+  if (operand.dim == Dim::N && problem.arithmetic.has(GemmFlags::ShuffledB) &&
+      !operand.isDecoded)
+    positions = positions.then(permuteLowBits(getColumnShuffle(bits), kRow));
+  if (operand.isDecoded ||
+      (depth > plan.mma.instruction.k && operand.isAlongK()))
+    return getType(getLanesInPhase(operand, positions));
 
   // A warp reads at once the lines that its lanes tell apart. `ldmatrix` also
   // reads eight neighbouring lines when it transposes.
   LinearMap lines = operand.isAlongK()
                         ? LinearMap::strided(operand.blockExtent, kRow)
                         : LinearMap::strided(operand.depth, kColumn);
-  lanes = lanes.without(~lines.getOutputBits());
-  LinearMap together = lanes.getNumBits() >= 3
-                           ? lanes
-                           : lines.slice(0, std::min(3U, lines.getNumBits()));
-  return SharedType::get(
-      element.getContext(), operand.blockExtent, operand.depth, element,
-      getSwizzledOffsets(getMemoryOrder(operand, access), bits, together),
-      /*boxed=*/false, /*transposed=*/false);
+  LinearMap lanes = positions.lanes.without(~lines.getOutputBits());
+  return getType(lanes.getNumBits() >= 3
+                     ? lanes
+                     : lines.slice(0, std::min(3U, lines.getNumBits())));
 }
 
 RingType Tiling::getRingType(ArrayRef<Access> accesses,
                              const TileLayout &sums) const {
   auto tiles =
-      llvm::map_to_vector(getOperands(), [&](const OperandTile &operand) {
-        return getSharedType(operand, accesses[operand.getOperandNumber()],
+      llvm::map_to_vector(getStagedTiles(), [&](const OperandTile &tile) {
+        return getSharedType(tile, accesses[tile.operand].getUnshared(),
                              plan.swap ? sums.transpose() : sums);
       });
-  return RingType::get(tiles.front().getContext(), plan.pipeline.fill,
+  return RingType::get(problem.arithmetic.sum.getContext(), plan.pipeline.fill,
                        plan.pipeline.stages, tiles);
 }
 
@@ -205,12 +270,64 @@ SharedMemoryMap Tiling::getSharedMemory() const {
   map.totalBytes += plan.combine.clusterSize > 1 ? kBarrierBytes : 0;
   map.combineOffset = map.totalBytes;
   map.totalBytes += plan.getCombineBytes();
+  map.routingOffset = map.totalBytes;
+  if (problem.grouping)
+    map.totalBytes +=
+        RoutingLayout(problem.groups, plan.getTile().m, getThreads())
+            .totalBytes;
   return map;
 }
 
 //===----------------------------------------------------------------------===//
 // Layouts
 //===----------------------------------------------------------------------===//
+
+LinearMap Tiling::getDepthOrder() const {
+  // With this many, four lanes read a line of 16-bit elements without
+  // conflicts.
+  constexpr int64_t kLongestRun = 16;
+  int64_t bits = problem.arithmetic.getFactorBits();
+  auto isPacked = [&](const Storage &stored) {
+    return (stored.contiguous == Dim::K || stored.depthSharing > 1) &&
+           stored.elementBits < bits * stored.depthSharing;
+  };
+  int64_t word = std::max<int64_t>(1, 32 / bits);
+  int64_t run =
+      std::min(kLongestRun, plan.mma.period.value_or(plan.mma.warp.k) / 4);
+  if (!plan.mma.family->takesAnyOrder() || run <= word ||
+      !((problem.decodeA && isPacked(problem.a)) ||
+        (problem.decodeB && isPacked(problem.b))))
+    return {};
+  return LinearMap::strided(word, 1) + LinearMap::strided(4, run) +
+         LinearMap::strided(run / word, word);
+}
+
+/// The same freedom along the rows of a decoded factor, which the layout of the
+/// sums then records. An instruction's lanes tell eight rows apart.
+LinearMap Tiling::getRowOrder() const {
+  OperandTile rows = getRowOperand();
+  if (!rows.isDecoded || !plan.mma.family->takesAnyOrder())
+    return {};
+  // Lanes that load together then have lines that the hardware's swizzle
+  // spreads over all banks.
+  if (rows.isAlongK())
+    return {4, 2, 1};
+  int64_t run =
+      std::min(rows.warpExtent / 8, rows.storage->rowSharing * kMaxAccessBytes *
+                                        8 / rows.storage->elementBits);
+  return LinearMap::strided(8, run) + LinearMap::strided(run, 1);
+}
+
+TileLayout Tiling::getFactorPositions(const OperandTile &operand,
+                                      const TileLayout &sums,
+                                      int64_t depth) const {
+  const Arithmetic &types = problem.arithmetic;
+  Type type = operand.dim == Dim::M ? types.a : types.b;
+  return plan.mma.family
+      ->getFragmentLayout(plan.mma, sums, operand.index, depth,
+                          type.getIntOrFloatBitWidth())
+      .then(permuteLowBits(getDepthOrder(), kColumn));
+}
 
 int64_t Tiling::getLongestRun() const {
   bool alongRows = problem.getOutputDim() == getRowOperand().dim;
@@ -252,7 +369,8 @@ TileLayout Tiling::getSumLayout(int64_t columnRun) const {
                   LinearMap::strided(plan.getWarpsAlongK(), 0);
 
   layout = layout.then(
-      permuteLowBits(plan.mma.family->dealColumns(columnRun), kColumn));
+      permuteLowBits(plan.mma.family->dealColumns(columnRun), kColumn)
+          .then(permuteLowBits(getRowOrder(), kRow)));
   return plan.swap ? layout.transpose() : layout;
 }
 

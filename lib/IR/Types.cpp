@@ -314,9 +314,11 @@ void SharedType::print(AsmPrinter &printer) const {
 }
 
 RingLayout RingType::getLayout() const {
-  return {llvm::map_to_vector(getTiles(), std::mem_fn(&SharedType::getBytes)),
-          llvm::any_of(getTiles(), std::mem_fn(&SharedType::getBoxed)),
-          getStages(), /*hasBarriers=*/getFill() == Fill::Tma};
+  auto describe = [](SharedType tile) -> RingLayout::Tile {
+    return {tile.getBytes(), tile.getBoxed()};
+  };
+  return {llvm::map_to_vector(getTiles(), describe), getStages(),
+          /*hasBarriers=*/getFill() == Fill::Tma};
 }
 
 LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
@@ -325,8 +327,7 @@ LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
   if (stages < 1 || stages > kMaxStages)
     return emitError() << "a ring has 1 to " << kMaxStages << " stages, got "
                        << stages;
-  for (SharedType tile : tiles)
-    if (fill == Fill::Tma && !tile.getBoxed())
-      return emitError() << "TMA only fills tiles with a swizzle, got " << tile;
+  if (fill == Fill::Tma && (tiles.empty() || !tiles.front().getBoxed()))
+    return emitError() << "TMA only fills tiles with a swizzle, got " << tiles;
   return success();
 }

@@ -11,23 +11,52 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
-SmallVector<OperandRole> splitk::getFactorRoles() {
-  return {{"A", {Dim::M, Dim::K}, {Dim::Batch}},
-          {"B", {Dim::K, Dim::N}, {Dim::Batch}}};
+OperandRole splitk::getGroupsRole(Grouping grouping) {
+  return {"the " + stringifyGrouping(grouping).str(),
+          {grouping == Grouping::Offsets ? Dim::Batch : Dim::M},
+          {}};
 }
 
-SmallVector<OperandRole> splitk::getEpilogueRoles(size_t inputs) {
+SmallVector<OperandRole> splitk::getEpilogueRoles(size_t inputs,
+                                                  bool isGrouped) {
   SmallVector<OperandRole> roles;
   for (size_t index = 0; index < inputs; ++index)
     roles.push_back({"epilogue input " + std::to_string(index),
                      {},
                      {Dim::Batch, Dim::M, Dim::N}});
-  roles.push_back({"the output", {Dim::Batch, Dim::M, Dim::N}, {}});
+  roles.push_back({"the output", {Dim::M, Dim::N}, {}});
+  if (!isGrouped)
+    roles.back().required.push_back(Dim::Batch);
   return roles;
 }
 
-OperandRole splitk::getPartialsRole() {
-  return {"the partial sums", {Dim::Slice, Dim::Batch, Dim::M, Dim::N}, {}};
+OperandRole splitk::getPartialsRole(bool isGrouped) {
+  OperandRole role = {"the partial sums", {Dim::Slice, Dim::M, Dim::N}, {}};
+  if (!isGrouped)
+    role.required.push_back(Dim::Batch);
+  return role;
+}
+
+LogicalResult splitk::verifyGroups(IndexedOpInterface op,
+                                   std::optional<Grouping> grouping,
+                                   unsigned operand) {
+  if (!grouping)
+    return success();
+  SmallVector<Access> accesses = op.getAccesses();
+  Type type = accesses[operand].getValue().getType();
+  auto row = dyn_cast<ShapedType>(type);
+  if (!row || row.getRank() != 1 ||
+      !(row.getElementType().isInteger(32) ||
+        row.getElementType().isInteger(64)))
+    return op->emitOpError() << "needs " << stringifyGrouping(*grouping)
+                             << " of i32 or i64 along one axis, got " << type;
+  int64_t groups = getStaticSize(accesses, Dim::Batch);
+  if (groups < 1 || groups > kMaxGroups)
+    return op->emitOpError()
+           << "needs a static number of groups from 1 to " << kMaxGroups
+           << ", got "
+           << (ShapedType::isDynamic(groups) ? "?" : std::to_string(groups));
+  return success();
 }
 
 bool splitk::isInGlobalMemory(Type type) {
@@ -54,8 +83,8 @@ LogicalResult splitk::verifyAccesses(IndexedOpInterface op) {
                                 "f8E5M2, i1, i4, i8, i16, i32 or i64";
     if (!isInGlobalMemory(operands[index].getType()))
       return complain(index) << "must lie in global memory";
-    FailureOr<Access> access =
-        Access::get(operands[index], map, [&] { return complain(index); });
+    FailureOr<Access> access = Access::get(operands[index], map, roles[index],
+                                           [&] { return complain(index); });
     if (failed(access))
       return failure();
     accesses.push_back(*access);
@@ -75,6 +104,20 @@ LogicalResult splitk::verifyAccesses(IndexedOpInterface op) {
       }
       if (!required && !llvm::is_contained(role.optional, dim))
         return complain(index) << "must not be indexed by " << getName(dim);
+      if (ShapedType::isDynamic(size))
+        continue;
+      if (!access.fixesSize(dim)) {
+        for (const Piece &piece : access.getPieces(dim))
+          if (int64_t needed = llvm::divideCeilSigned(size, piece.divisor);
+              !piece.wraps && ShapedType::isStatic(piece.extent) &&
+              piece.extent != needed)
+            return complain(index)
+                   << "has one element along axis " << piece.axis
+                   << " for each " << piece.divisor << " of " << getName(dim)
+                   << ", which is " << size << ", so it needs " << needed
+                   << " there";
+        continue;
+      }
       int64_t own = access.getStaticSize(dim);
       if (ShapedType::isStatic(own) && own != size)
         return complain(index)
@@ -191,13 +234,18 @@ LogicalResult splitk::verifyArithmetic(Operation *op,
   return success();
 }
 
-LogicalResult splitk::verifyFactors(IndexedOpInterface op) {
-  Arithmetic arithmetic = Problem::get(op).arithmetic;
+LogicalResult splitk::verifyFactors(ProductOpInterface op) {
+  if (failed(verifyFactorRegions(op)) ||
+      failed(verifyGroups(op, op.getGrouping(), 2)))
+    return failure();
+  Problem problem = Problem::get(op);
+  Arithmetic arithmetic =
+      problem.fold ? problem.getArithmeticBetweenFolds() : problem.arithmetic;
   if (failed(verifyArithmetic(op, arithmetic)))
     return failure();
   if (!arithmetic.has(GemmFlags::ShuffledB))
     return success();
-  Access b = op.getAccesses()[1];
+  Access b = IndexedOpInterface(op).getAccesses()[1];
   int64_t group = getColumnShuffle(b.getElementBits()).getSize();
   int64_t n = b.getStaticSize(Dim::N);
   if (ShapedType::isDynamic(n) || n % group)

@@ -12,10 +12,15 @@ namespace mlir::splitk {
 /// agree on the sizes.
 LogicalResult verifyAccesses(IndexedOpInterface op);
 
-SmallVector<OperandRole> getFactorRoles();
-OperandRole getPartialsRole();
+OperandRole getGroupsRole(Grouping grouping);
+/// A grouped product's partial sums and output have no batch.
+OperandRole getPartialsRole(bool isGrouped = false);
 /// The roles of `inputs` epilogue inputs and of the output.
-SmallVector<OperandRole> getEpilogueRoles(size_t inputs);
+SmallVector<OperandRole> getEpilogueRoles(size_t inputs, bool isGrouped);
+
+/// Checks the operand that `getGroupsRole` describes, if there is a `grouping`.
+LogicalResult verifyGroups(IndexedOpInterface op,
+                           std::optional<Grouping> grouping, unsigned operand);
 
 /// Checks that sums can be held in `type`.
 LogicalResult verifyAccumulator(Operation *op, Type type);
@@ -33,8 +38,13 @@ LogicalResult verifyCombiner(Operation *op, Region &combiner, StringRef name,
 /// Checks that the factors widen to the sum, and that the flags suit them.
 LogicalResult verifyArithmetic(Operation *op, const Arithmetic &arithmetic);
 
-/// The same for the A and B of `op`, and that a shuffled B has whole groups.
-LogicalResult verifyFactors(IndexedOpInterface op);
+/// Checks that `op` has the operands that its factors call for, and `others`. A
+/// `gemm` may have more, for its epilogue. Roles rely on this.
+LogicalResult verifyFactorOperands(ProductOpInterface op, size_t others);
+LogicalResult verifyFactorRegions(ProductOpInterface op);
+/// Checks those regions, the groups and the arithmetic of `op`, and that a
+/// shuffled B has whole groups of columns.
+LogicalResult verifyFactors(ProductOpInterface op);
 
 /// Checks that `op` stands in a kernel that has the threads for the sums in
 /// `tile`.

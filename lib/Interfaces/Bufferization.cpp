@@ -11,10 +11,6 @@ using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::splitk;
 
-static unsigned countFactors(Operation *op) {
-  return isa<ReduceOp>(op) ? 1 : 2;
-}
-
 namespace {
 template <typename OpTy>
 struct ProductModel
@@ -31,7 +27,7 @@ struct ProductModel
     SmallVector<AffineMap> maps = cast<OpTy>(op).getFullMaps();
     return llvm::all_of(operands, [&](OpOperand *operand) {
       unsigned index = operand->getOperandNumber();
-      return index >= countFactors(op) && maps[index] == maps.back();
+      return index >= getFirstEpilogueInput(op) && maps[index] == maps.back();
     });
   }
 

@@ -48,7 +48,15 @@ static bool isSliceable(Operation *op, const Access &access, Dim dim) {
   auto flags = op->getAttrOfType<GemmFlagsAttr>("flags");
   bool isShuffled =
       flags && bitEnumContainsAny(flags.getValue(), GemmFlags::ShuffledB);
-  return access.getPieces(dim).size() == 1 && !(isShuffled && dim == Dim::N);
+  return access.getPieces(dim).size() == 1 && access.fixesSize(dim) &&
+         !(isShuffled && dim == Dim::N);
+}
+
+/// Whether `op` computes something from where an element lies along `dim`.
+static bool countsAlong(Operation *op, Dim dim) {
+  bool counts = dim == Dim::M && getGrouping(op) == Grouping::Offsets;
+  op->walk([&](IndexOp index) { counts |= index.getDim() == dim; });
+  return counts;
 }
 
 static bool isWhole(OpBuilder &b, Operation *op, Dim dim, OpFoldResult size) {
@@ -62,14 +70,18 @@ static FailureOr<Box> getOperandTile(OpBuilder &b, Operation *op,
   Box box = getWhole(b, access.getValue());
   for (auto [dim, offset, size] :
        llvm::zip(getLoops(op), tile.offsets, tile.sizes)) {
+    if (countsAlong(op, dim) && !isWhole(b, op, dim, size))
+      return op->emitOpError() << "cannot be tiled along " << getName(dim)
+                               << ", which its offsets or an index count along";
     if (isSliceable(op, access, dim)) {
       unsigned axis = access.getPieces(dim).front().axis;
       box.offsets[axis] = offset;
       box.sizes[axis] = size;
     } else if (access.uses(dim) && !isWhole(b, op, dim, size)) {
-      return op->emitOpError() << "cannot be tiled along " << getName(dim)
-                               << ", which " << access.getValue().getType()
-                               << " spreads over several axes or shuffles";
+      return op->emitOpError()
+             << "cannot be tiled along " << getName(dim) << ", which "
+             << access.getValue().getType()
+             << " spreads over several axes, shares or shuffles";
     }
   }
   return box;

@@ -42,13 +42,17 @@ LinearMap Boxes::getOffsets() const {
   return offsets;
 }
 
-RingLayout::RingLayout(llvm::ArrayRef<int64_t> tileBytes, bool hasBoxes,
-                       int64_t stages, bool hasBarriers) {
+RingLayout::RingLayout(llvm::ArrayRef<Tile> tiles, int64_t stages,
+                       bool hasBarriers) {
   // The widest swizzle repeats every 1024 bytes, and the banks every 128.
-  for (int64_t bytes : tileBytes) {
-    tileOffsets.push_back(stageBytes);
-    stageBytes += llvm::alignTo(bytes, hasBoxes ? 1024 : 128);
+  int64_t widest = 128;
+  for (const Tile &tile : tiles) {
+    int64_t alignment = tile.isBoxed ? 1024 : 128;
+    widest = std::max(widest, alignment);
+    tileOffsets.push_back(llvm::alignTo(stageBytes, alignment));
+    stageBytes = tileOffsets.back() + tile.bytes;
   }
+  stageBytes = llvm::alignTo(stageBytes, widest);
   barrierOffset = stages * stageBytes;
   totalBytes = barrierOffset + (hasBarriers ? 2 * stages * kBarrierBytes : 0);
 }

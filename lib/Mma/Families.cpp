@@ -59,23 +59,6 @@ Arithmetic splitk::getArithmetic(const Multiply &multiply) {
   return multiply.tiling.getPlan().swap ? arithmetic.swapped() : arithmetic;
 }
 
-Value splitk::loadFragments(KernelBuilder &b, const Multiply &multiply,
-                            const OperandTile &operand, int64_t first,
-                            int64_t depth) {
-  const MmaPlan &plan = multiply.tiling.getPlan().mma;
-  Value tile = multiply.tiles[operand.index];
-  TileLayout layout = plan.family->getFragmentLayout(
-      plan, multiply.type.getLayout(), operand.index, depth,
-      operand.storage->elementBits);
-  bool isShuffled =
-      operand.dim == Dim::N &&
-      multiply.tiling.getProblem().arithmetic.has(GemmFlags::ShuffledB);
-  return LoadSharedOp::create(
-      b,
-      TileType::get(cast<SharedType>(tile.getType()).getElementType(), layout),
-      tile, first, isShuffled);
-}
-
 static double getProducts(const Tiling &tiling) {
   const TileShape &block = tiling.getPlan().block;
   return 1.0 * block.m * block.n * block.k;
@@ -83,14 +66,17 @@ static double getProducts(const Tiling &tiling) {
 
 double splitk::getSharedReadClocks(const Tiling &tiling) {
   constexpr double kBitsPerClock = 1024;
-  const TileShape &warp = tiling.getPlan().mma.warp;
-  return getProducts(tiling) * tiling.getProblem().a.elementBits *
-         (1.0 / warp.m + 1.0 / warp.n) / kBitsPerClock;
+  double bits = 0;
+  for (auto [operand, other] :
+       {std::pair(tiling.getRowOperand(), tiling.getColumnOperand()),
+        std::pair(tiling.getColumnOperand(), tiling.getRowOperand())})
+    bits += operand.storage->getBitsPerElement() / other.warpExtent;
+  return getProducts(tiling) * bits / kBitsPerClock;
 }
 
 double splitk::getTensorCoreClocks(const Tiling &tiling) {
   const Chip &chip = *tiling.getPlan().chip;
-  unsigned bits = tiling.getProblem().a.elementBits;
+  unsigned bits = tiling.getProblem().arithmetic.a.getIntOrFloatBitWidth();
   return getProducts(tiling) / (bits == 64
                                     ? 2 * chip.f64OpsPerClock
                                     : chip.tensorOpsPerClock * 16 / bits);

@@ -23,10 +23,6 @@ TileLayout getFactorLayout(const TileLayout &sum, const TileShape &instruction,
 /// The types of `multiply`'s instructions, after any swap.
 Arithmetic getArithmetic(const Multiply &multiply);
 
-/// Loads `depth` elements of each warp's K from `first` on.
-Value loadFragments(KernelBuilder &b, const Multiply &multiply,
-                    const OperandTile &operand, int64_t first, int64_t depth);
-
 /// The clocks in which shared memory gives a block's warps one K tile.
 double getSharedReadClocks(const Tiling &tiling);
 /// The clocks that one K tile takes at the tensor cores' peak rate.

@@ -33,8 +33,10 @@ struct MmaSync final : RegisterFamily {
     return runs.invert().slice(0, runs.getNumBits());
   }
 
-  bool isWorthTrying(const Arithmetic &arithmetic, const Chip &chip,
-                     bool) const override {
+  bool takesAnyOrder() const override { return true; }
+
+  bool isWorthTrying(const Problem &, const Arithmetic &arithmetic,
+                     const Chip &chip, bool) const override {
     return !arithmetic.getInstructions(&chip).empty();
   }
   bool hasShape(const TileShape &instruction) const override {

@@ -55,10 +55,12 @@ TileLayout RegisterFamily::getFragmentLayout(const MmaPlan &plan,
 }
 
 /// Cuts `block` among `warps` into the squarest tiles, which read the least.
+/// Warps that share rows would each decode them, so those are cut first.
 static std::optional<TileShape> cutAmong(TileShape block, int64_t warps,
-                                         TileShape least) {
+                                         TileShape least, bool decodesRows) {
   for (; warps > 1; warps /= 2) {
-    if (block.m > least.m && (block.m >= block.n || block.n == least.n))
+    if (block.m > least.m &&
+        (decodesRows || block.m >= block.n || block.n == least.n))
       block.m /= 2;
     else if (block.n > least.n)
       block.n /= 2;
@@ -73,23 +75,31 @@ SmallVector<TileShape> RegisterFamily::cutBlock(const Tiling &tiling, PlanAttr,
   const Plan &plan = tiling.getPlan();
   TileShape block = plan.block, least = getLeastWarp(plan.mma.instruction);
   least.n *= plan.mma.nPartitions;
+  bool decodesRows = tiling.getRowOperand().isDecoded;
+  const Problem &problem = tiling.getProblem();
+  // A lane's run of packed codes is four instructions deep.
+  if (problem.decodeA || problem.decodeB)
+    least.k = std::min(block.k, 4 * least.k);
+  if (problem.fold)
+    least.k = std::max(least.k, problem.fold->period);
   mostAlongK = std::min(mostAlongK, block.k / least.k);
   SmallVector<TileShape> tiles;
   // Fewer or more warps are only for blocks that leave no other choice.
   for (int64_t warps : {4, 8, 16, 2, 1}) {
-    if (warps != 8 && !tiles.empty())
+    if (warps != 8 && !(warps == 16 && decodesRows) && !tiles.empty())
       break;
     for (int64_t alongK = 1; alongK <= std::min(warps, mostAlongK);
          alongK *= 2) {
       std::optional<TileShape> tile =
-          cutAmong({block.m, block.n, block.k / alongK}, warps / alongK, least);
+          cutAmong({block.m, block.n, block.k / alongK}, warps / alongK, least,
+                   decodesRows);
       if (tile && tile->m * tile->n * tiling.getProblem().getSumBytes() <=
                       getMostSumBytes() * kLanes)
         tiles.push_back(*tile);
     }
   }
   if (tiles.empty())
-    tiles.push_back(cutAmong(block, 8, least).value_or(block));
+    tiles.push_back(cutAmong(block, 8, least, decodesRows).value_or(block));
   return tiles;
 }
 
@@ -97,12 +107,12 @@ Value RegisterFamily::build(KernelBuilder &b, const Multiply &multiply) const {
   const Tiling &tiling = multiply.tiling;
   const MmaPlan &plan = tiling.getPlan().mma;
   Value sum = multiply.sum ? multiply.sum : b.zero(multiply.type);
-  int64_t depth = std::min(getFragmentDepth(tiling), multiply.depth);
+  int64_t depth = std::clamp(getFragmentDepth(tiling),
+                             tiling.getDepthOrder().getSize(), multiply.depth);
   for (int64_t k = multiply.first; k < multiply.first + multiply.depth;
        k += depth) {
-    Value rows = loadFragments(b, multiply, tiling.getRowOperand(), k, depth);
-    Value columns =
-        loadFragments(b, multiply, tiling.getColumnOperand(), k, depth);
+    Value rows = multiply.load(tiling.getRowOperand(), k, depth);
+    Value columns = multiply.load(tiling.getColumnOperand(), k, depth);
     for (int64_t part = 0; part < plan.nPartitions; ++part)
       sum = WarpMmaOp::create(b, plan.instruction, rows, columns, sum,
                               getArithmetic(multiply).flags, plan.nPartitions,

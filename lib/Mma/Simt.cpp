@@ -40,8 +40,8 @@ struct Simt final : RegisterFamily {
                     kMaxAccessBytes * 8 / operand.storage->elementBits);
   }
 
-  bool isWorthTrying(const Arithmetic &arithmetic, const Chip &chip,
-                     bool) const override {
+  bool isWorthTrying(const Problem &, const Arithmetic &arithmetic,
+                     const Chip &chip, bool) const override {
     return arithmetic.getInstructions(&chip).empty();
   }
   bool hasShape(const TileShape &instruction) const override {
@@ -72,7 +72,8 @@ struct Simt final : RegisterFamily {
   }
 
   int64_t getFragmentDepth(const Tiling &tiling) const override {
-    return std::min<int64_t>(4, 128 / tiling.getProblem().a.elementBits);
+    return std::min<int64_t>(
+        4, 128 / tiling.getProblem().arithmetic.a.getIntOrFloatBitWidth());
   }
 };
 } // namespace

@@ -50,10 +50,10 @@ struct Wgmma : MmaFamily {
   }
 
   /// It keeps fewer bits of an fp8 sum than `mma.sync` does.
-  bool isWorthTrying(const Arithmetic &arithmetic, const Chip &chip,
-                     bool batchInvariant) const override {
-    return chip.hasWgmma && hasWgmma(arithmetic) &&
-           !(batchInvariant && arithmetic.isFp8());
+  bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
+                     const Chip &chip, bool batchInvariant) const override {
+    return chip.hasWgmma && hasWgmma(arithmetic) && !problem.decodeA &&
+           !problem.decodeB && !(batchInvariant && arithmetic.isFp8());
   }
   bool hasShape(const TileShape &instruction) const override {
     return instruction.m == 64;
@@ -114,9 +114,12 @@ struct WgmmaRs final : Wgmma {
     return Wgmma::getReservedRegisters(plan) +
            4 * std::min(kGroup, plan.warp.k / plan.instruction.k);
   }
-  /// Factors that need no work on their way gain nothing from the detour.
-  bool isWorthTrying(const Arithmetic &, const Chip &, bool) const override {
-    return false;
+  /// Factors that need no work on their way gain nothing from the detour. It
+  /// takes k in another order than `mma.sync` does for a packed one.
+  bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
+                     const Chip &chip, bool batchInvariant) const override {
+    return chip.hasWgmma && hasWgmma(arithmetic) && !batchInvariant &&
+           problem.decodeA.has_value() != problem.decodeB.has_value();
   }
 
   Value build(KernelBuilder &b, const Multiply &multiply) const override {
@@ -126,9 +129,9 @@ struct WgmmaRs final : Wgmma {
         std::min(multiply.depth, kGroup * tiling.getPlan().mma.instruction.k);
     for (; group.first < multiply.first + multiply.depth;
          group.first += group.depth) {
-      AsyncMmaOp op = start(b, group,
-                            loadFragments(b, group, tiling.getRowOperand(),
-                                          group.first, group.depth));
+      AsyncMmaOp op = start(
+          b, group,
+          multiply.load(tiling.getRowOperand(), group.first, group.depth));
       // The next fragments will take the registers that this group reads.
       group.sum = MmaWaitOp::create(b, op.getMma(), op, /*pending=*/0);
     }
@@ -165,8 +168,8 @@ Violation Wgmma::checkOperands(const Tiling &tiling) const {
 
 Violation Wgmma::checkTiles(const Tiling &tiling) const {
   const MmaPlan &plan = tiling.getPlan().mma;
-  TileShape needed =
-      getWgmmaShape(plan.warp.n, tiling.getProblem().a.elementBits);
+  TileShape needed = getWgmmaShape(
+      plan.warp.n, tiling.getProblem().arithmetic.getFactorBits());
   if (plan.warp.m != needed.m || plan.instruction != needed)
     return formatv("a warpgroup's tile is 64 by 8 to 256, as is its "
                    "instruction; for warp = {0} and instruction = {1} the "

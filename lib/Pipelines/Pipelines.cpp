@@ -56,6 +56,7 @@ static void addWarpLowering(OpPassManager &pm) {
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();
   kernels.addPass(createCSEPass());
   kernels.addPass(createSplitKLowerWarps());
+  kernels.addPass(createSplitKPairElements());
   kernels.addPass(createCSEPass());
 }
 

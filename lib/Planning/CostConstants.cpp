@@ -70,6 +70,14 @@ SmallVector<std::pair<std::string, double *>, 0> CostConstants::getAll() {
       {"drain_steps", &drainSteps},
       {"memory_norm", &memoryNorm},
       {"overlap_norm", &overlapNorm},
+      {"routing", &routing},
+      {"producer_copy", &producerCopy},
+      {"decode_instruction", &decodeInstruction},
+      {"decoded_load", &decodedLoad},
+      {"fold_instruction", &foldInstruction},
+      {"few_decoders_penalty", &fewDecodersPenalty},
+      {"narrow_side_steps", &narrowSideSteps},
+      {"region_norm", &regionNorm},
   };
   for (auto [family, values] : llvm::zip_equal(MmaFamily::getAll(), families))
     for (auto [constant, value] :

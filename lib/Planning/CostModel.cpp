@@ -26,6 +26,19 @@ static double norm(std::initializer_list<double> bounds, double power) {
 
 static double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
+static double getLikelyGroups(const Problem &problem) {
+  return std::max(
+      1.0, std::round(problem.groups *
+                      (1 - std::pow(1 - 1.0 / problem.groups, problem.m))));
+}
+
+double splitk::getLikelyRowTiles(const Problem &problem, int64_t rows) {
+  if (problem.groups == 1)
+    return std::max(1.0, ceilDiv(problem.m, rows));
+  double groups = getLikelyGroups(problem);
+  return std::max(groups, std::floor(1.0 * problem.m / rows + groups / 2));
+}
+
 CostModel::CostModel(const Chip &chip, const PlannerOptions &options)
     : chip(&chip), constants(options.constants ? options.constants
                                                : &CostConstants::getBuiltIn()),
@@ -74,6 +87,7 @@ public:
   Cost estimate() const;
 
 private:
+  double getRegionClocks() const;
   double getStepClocks() const;
   void boundMainLoop(Cost &cost) const;
   double getCombine() const;
@@ -86,8 +100,9 @@ private:
   Tiling tiling;
   TileShape tile;
   bool isTma;
+  SmallVector<OperandTile, 4> staged;
   /// What a thread copies of one operand and K tile through registers, at most.
-  int64_t registerCopies;
+  int64_t registerCopies = 0;
   double tilesM, tilesN, tiles, blocks;
   /// The K tiles of the busiest block.
   double steps;
@@ -103,20 +118,22 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
     : model(model), c(*model.constants), clockMHz(model.getClockMHz()),
       bandwidth(model.getMemoryBytesPerMicrosecond()), problem(problem),
       plan(plan), tiling(problem, plan), tile(plan.getTile()),
-      isTma(plan.pipeline.isTma()),
-      registerCopies(
-          std::max(tiling.getRegisterCopies(tiling.getRowOperand()),
-                   tiling.getRegisterCopies(tiling.getColumnOperand()))),
-      tilesM(std::max(1.0, ceilDiv(problem.m, tile.m))),
+      isTma(plan.pipeline.isTma()), staged(tiling.getStagedTiles()),
+      tilesM(getLikelyRowTiles(problem, tile.m)),
       tilesN(std::max(1.0, ceilDiv(problem.n, tile.n))),
       tiles(std::max<int64_t>(1, problem.batch) * tilesM * tilesN) {
+  for (const OperandTile &operand : staged)
+    if (operand.operand < 2)
+      registerCopies =
+          std::max(registerCopies, tiling.getRegisterCopies(operand));
   double allSteps = tiles * std::max(1.0, ceilDiv(problem.k, tile.k));
   blocks = plan.isStreamK() ? std::min<double>(plan.schedule.blocks, allSteps)
                             : tiles * plan.getBlocksPerTile();
   steps = ceilDiv(allSteps, blocks);
 
   double threads = tiling.getThreads();
-  double registers = tiling.getSumRegisters() + (isTma ? 32 : 56);
+  double registers = tiling.getSumRegisters() + (isTma ? 32 : 56) +
+                     (problem.decodeA || problem.decodeB ? 40 : 0);
   double shared = tiling.getSharedMemory().totalBytes;
   resident = std::max(
       1.0,
@@ -130,24 +147,74 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
     ++load;
 }
 
+/// The instruction slots that a block's regions take for one K tile.
+double Estimator::getRegionClocks() const {
+  constexpr double kLanesPerClock = 128;
+  double products = 1.0 * tile.m * tile.n * tile.k, instructions = 0;
+  if (problem.fold)
+    instructions = products / problem.fold->period *
+                   (1 + problem.fold->cost.instructions) * c.foldInstruction;
+  for (const OperandTile &operand : staged) {
+    if (!operand.isDecoded || (operand.operand > 1 && problem.fold))
+      continue;
+    // The elements of the product that one load serves.
+    const Storage &stored = *operand.storage;
+    double rows = operand.index
+                      ? operand.warpExtent / 8.0
+                      : operand.warpExtent / 8.0 / plan.mma.family->getWarps();
+    double depth = std::max<int64_t>(2, tiling.getDepthOrder().getSize() / 4);
+    double perLoad = 128.0 / stored.elementBits;
+    bool hasRowRuns = !operand.index && plan.mma.family->takesAnyOrder() &&
+                      !tiling.getRowOperand().isAlongK();
+    double served =
+        std::min(depth,
+                 stored.depthSharing * (operand.isAlongK() ? perLoad : 1)) *
+        (hasRowRuns ? std::min(rows, stored.rowSharing *
+                                         (operand.isAlongK() ? 1 : perLoad))
+                    : 1);
+    if (stored.depthSharing > 4 * depth)
+      served *= stored.depthSharing / (4 * depth);
+    double each = c.decodedLoad / served;
+    if (operand.operand < 2)
+      each +=
+          c.decodeInstruction *
+          (operand.operand ? problem.decodeB : problem.decodeA)->instructions;
+    instructions +=
+        each * products / (operand.index ? plan.mma.warp.m : plan.mma.warp.n);
+  }
+  return instructions / kLanesPerClock;
+}
+
 /// How long one block occupies its multiprocessor with one K tile.
 double Estimator::getStepClocks() const {
-  double copies = isTma ? 0
-                        : tile.k *
-                              (1.0 * tile.m / plan.pipeline.alignmentA +
-                               1.0 * tile.n / plan.pipeline.alignmentB) /
-                              kLanes;
+  double copies = 0;
+  for (const OperandTile &operand : staged)
+    if (!operand.isMapped)
+      copies +=
+          1.0 * operand.getRows() * operand.getColumns() /
+          (operand.operand < 2 ? operand.alignment : operand.getCopyWidth()) /
+          kLanes;
+  double copyClocks =
+      copies * (registerCopies ? c.registerCopy : c.copyInstruction);
   const MmaFamily &family = *plan.mma.family;
-  return family.getStepClocks(
-      tiling, copies * (registerCopies ? c.registerCopy : c.copyInstruction),
-      c.getOwn(family));
+  // A producer warp copies beside the others, but only as fast as one warp can.
+  double clocks =
+      family.getStepClocks(tiling, isTma ? 0 : copyClocks, c.getOwn(family));
+  if (problem.hasRegions())
+    clocks = norm({clocks, getRegionClocks()}, c.regionNorm);
+  return isTma ? std::max(clocks, copies * c.producerCopy) : clocks;
 }
 
 void Estimator::boundMainLoop(Cost &cost) const {
   OperandTile rows = tiling.getRowOperand(),
               columns = tiling.getColumnOperand();
-  double bytesA = problem.m * (problem.a.elementBits / 8.0);
-  double bytesB = problem.n * (problem.b.elementBits / 8.0);
+  // For each element of K.
+  double bytesA = problem.m * problem.a.getBitsPerElement() / 8;
+  double bytesB = problem.n * problem.b.getBitsPerElement() / 8;
+  for (const SideInput &side : problem.sides)
+    (side.dim == Dim::M ? bytesA : bytesB) +=
+        problem.getSize(side.dim) * side.storage.getBitsPerElement() / 8;
+  double uniqueBytes = bytesA + bytesB * getLikelyGroups(problem);
   int64_t lineBytes =
       std::min(rows.getLineLength() * rows.storage->elementBits,
                columns.getLineLength() * columns.storage->elementBits) /
@@ -155,8 +222,7 @@ void Estimator::boundMainLoop(Cost &cost) const {
   // Idle multiprocessors leave some of the paths to memory unused.
   double rounds = ceilDiv(blocks, model.multiprocessors);
   double idle = (1 - blocks / (rounds * model.multiprocessors)) / rounds;
-  cost.memory = 1.0 * problem.batch * problem.k * (bytesA + bytesB) /
-                bandwidth *
+  cost.memory = 1.0 * problem.batch * problem.k * uniqueBytes / bandwidth *
                 (1 + c.shortLinePenalty * (lineBytes < 128) +
                  c.narrowLinePenalty * (lineBytes < 256)) *
                 (1 + c.idlePenalty * idle);
@@ -168,12 +234,14 @@ void Estimator::boundMainLoop(Cost &cost) const {
 
   double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
   double zeroLines =
-      std::max(0.0, rows.getBytes() + columns.getBytes() - stepBytes) / 128;
+      problem.grouping
+          ? 0
+          : std::max(0.0, rows.getBytes() + columns.getBytes() - stepBytes) /
+                128;
   // Neighbouring blocks that read the same lines share the requests. Those of a
   // cluster read different slices.
-  bool sharesReads =
-      plan.combine.clusterSize == 1 &&
-      tilesM * tilesN * stepBytes > 3 * tile.k * (bytesA + bytesB);
+  bool sharesReads = plan.combine.clusterSize == 1 &&
+                     tilesM * tilesN * stepBytes > 3 * tile.k * uniqueBytes;
   double tmaRate = sharesReads ? c.sharedTmaRate : c.tmaRate;
   if (problem.a.straddlesLines || problem.b.straddlesLines)
     stepBytes *= 1 + (isTma ? c.tmaStraddlePenalty : c.copyStraddlePenalty);
@@ -190,6 +258,11 @@ void Estimator::boundMainLoop(Cost &cost) const {
   // Copies through registers make a round trip for each batch.
   if (registerCopies)
     inFlight = 1 / ceilDiv(registerCopies, kMaxHeldCopies);
+  // A side input that is too narrow for `cp.async` holds up each step.
+  if (!registerCopies && llvm::any_of(staged, [&](const OperandTile &operand) {
+        return tiling.getRegisterCopies(operand) > 0;
+      }))
+    inFlight = std::min(inFlight, c.narrowSideSteps);
   double restarts =
       plan.isSerial() && !isTma ? plan.schedule.partitions - 1 : 0;
   cost.latency = waves * (registerCopies ? c.batchLatency : c.memoryLatency) *
@@ -197,12 +270,13 @@ void Estimator::boundMainLoop(Cost &cost) const {
 
   double stepClocks = getStepClocks();
   double clocks = crowdedLoad * stepClocks;
-  if (!isTma) {
-    double warpsPerScheduler =
-        std::min(load, resident) * tiling.getSumThreads() / 128;
+  double warpsPerScheduler =
+      std::min(load, resident) * tiling.getSumThreads() / 128;
+  if (problem.decodeA || problem.decodeB)
+    clocks *= 1 + c.fewDecodersPenalty / warpsPerScheduler;
+  if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
              waves * c.stagedStep;
-  }
   cost.math = clocks * steps / clockMHz;
 
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
@@ -268,6 +342,13 @@ Cost Estimator::estimate() const {
                 c.largeCluster * (plan.combine.clusterSize > 8);
   if (plan.overlap != Overlap::Early)
     cost.launch += plan.overlap == Overlap::Late ? c.lateRelease : c.noOverlap;
+  if (problem.grouping) {
+    // The grid is for the worst routing, and each block finds out for itself.
+    double grid = plan.isStreamK()
+                      ? blocks
+                      : blocks / tilesM * problem.getMostRowTiles(tile.m);
+    cost.launch += c.routing * ceilDiv(grid, resident * model.multiprocessors);
+  }
   boundMainLoop(cost);
   cost.combine = getCombine();
   return cost;

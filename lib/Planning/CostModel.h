@@ -23,6 +23,9 @@ struct Cost {
   double getTotal() const { return launch + mainLoop + combine; }
 };
 
+/// The tiles of `rows` that M makes in each batch, if groups are drawn evenly.
+double getLikelyRowTiles(const Problem &problem, int64_t rows);
+
 /// Prices plans on one GPU.
 struct CostModel {
   /// The GPU and the constants of `options`, or else the table's usual GPU for

@@ -26,10 +26,12 @@ static std::string describeSplit(const Plan &plan) {
 }
 
 static std::string summarize(const Plan &plan) {
-  return formatv("{0} {1}{2} by {3}, {4} stages, {5}",
-                 plan.mma.family->getName(), plan.swap ? "swapped " : "",
-                 plan.block, plan.mma.warp, plan.pipeline.stages,
-                 describeSplit(plan));
+  bool isUsual = plan.pipeline.fill == plan.mma.family->getUsualFill();
+  return formatv(
+      "{0}{1} {2}{3} by {4}, {5} stages, {6}", plan.mma.family->getName(),
+      isUsual ? "" : " from " + stringifyFill(plan.pipeline.fill).str(),
+      plan.swap ? "swapped " : "", plan.block, plan.mma.warp,
+      plan.pipeline.stages, describeSplit(plan));
 }
 
 static void explainCost(raw_ostream &os, const Request &request,

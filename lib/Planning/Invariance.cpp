@@ -15,8 +15,11 @@ static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
   constexpr int64_t kColumnsPerBlock = 64;
   CostModel h100(*lookupChip("sm_90a"));
   int64_t steps = llvm::divideCeilSigned(problem.k, depth);
-  int64_t tiles =
-      llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1), kColumnsPerBlock);
+  // Even a few rows have several groups.
+  constexpr int64_t kUsualGroups = 4;
+  int64_t tiles = llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1),
+                                         kColumnsPerBlock) *
+                  std::min(problem.groups, kUsualGroups);
   // More than a cluster can add must be long enough to pay for a second kernel.
   int64_t many = std::min(h100.multiprocessors / tiles, steps / 8);
   if (many >= 2 * kMaxClusterSize)
@@ -36,8 +39,13 @@ LogicalResult splitk::makeInvariant(Operation *op, Request &request) {
   if (ShapedType::isDynamic(problem.n) || ShapedType::isDynamic(problem.k))
     return op->emitOpError() << "needs a static N and K to be batch-invariant";
   PlanAttr pins = request.pins;
-  int64_t depth =
-      kTileDepthBits / std::max(problem.a.elementBits, problem.b.elementBits);
+  int64_t depth = kTileDepthBits / problem.arithmetic.getFactorBits();
+  // Packed codes take twice as many to fill a cache line.
+  if (problem.b.getBitsPerElement() <= 4 &&
+      problem.arithmetic.getFactorBits() == 16)
+    depth *= 2;
+  if (problem.fold)
+    depth = std::max(depth, problem.fold->period);
   if (pins.getBlock())
     depth = pins.getBlock()->k;
   if ((pins.getWarp() && pins.getWarp()->k != depth) || pins.getBlocks() ||

@@ -165,7 +165,8 @@ static Value buildGuard(ImplicitLocOpBuilder &b, IndexedOpInterface op,
     PlanAttr plan = variant.plan;
     auto requireAligned = [&](const Access &access,
                               std::optional<int64_t> width) {
-      require(access.createIsAligned(b, b.getLoc(), width.value_or(1)));
+      require(access.getUnshared().createIsAligned(b, b.getLoc(),
+                                                   width.value_or(1)));
     };
     requireAligned(accesses[0], plan.getAlignmentA());
     requireAligned(accesses[1], plan.getAlignmentB());

@@ -129,7 +129,7 @@ splitk::rankPlans(Operation *op, const PlannerOptions &options, size_t count) {
 static std::string describeEpilogue(Operation *op) {
   if (!isa<GemmOp, ReduceOp>(op))
     return "no epilogue";
-  Block &body = op->getRegions().back().front();
+  Block &body = getEpilogue(op).front();
   std::map<std::string, unsigned> counts;
   for (Operation &inner : body.without_terminator())
     if (!inner.hasTrait<OpTrait::ConstantLike>())

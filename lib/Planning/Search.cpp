@@ -26,7 +26,7 @@ static int64_t ceilDiv(int64_t x, int64_t y) {
 }
 
 static int64_t getTiles(const Problem &problem, const Plan &plan) {
-  double tiles = 1.0 * problem.batch * ceilDiv(problem.m, plan.getTile().m) *
+  double tiles = problem.batch * getLikelyRowTiles(problem, plan.getTile().m) *
                  ceilDiv(problem.n, plan.getTile().n);
   return std::clamp<double>(tiles, 1, kMaxBlocks);
 }
@@ -135,9 +135,11 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
   if (pins.getStages())
     return {*pins.getStages()};
   Tiling tiling(request.problem, plan);
-  bool isAsync = plan.pipeline.isTma() ||
-                 tiling.isCopiedAsync(tiling.getRowOperand()) ||
-                 tiling.isCopiedAsync(tiling.getColumnOperand());
+  bool isAsync =
+      plan.pipeline.isTma() ||
+      llvm::any_of(tiling.getStagedTiles(), [&](const OperandTile &tile) {
+        return tiling.isCopiedAsync(tile);
+      });
   int64_t most = isAsync ? 8 : 2;
   if (std::optional<int64_t> steps = tiling.getMaxSteps();
       steps && !plan.repeatsMainLoop())
@@ -161,7 +163,8 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
 /// Blocks that run together should share as much of A and B as they can.
 void Search::chooseOrder(Plan &plan) const {
   TileShape tile = plan.getTile();
-  int64_t alongM = ceilDiv(problem.m, tile.m),
+  // Tiles of different groups share nothing.
+  int64_t alongM = ceilDiv(problem.m, tile.m * problem.groups),
           alongN = ceilDiv(problem.n, tile.n);
   bool takesBands = std::min(alongM, alongN) > 8;
   bool isMShorter = alongM > 1 && alongM < alongN;
@@ -278,7 +281,8 @@ void Search::forEachSplit(Plan plan, Visit visit) {
     return forEachStreamK(plan, visit);
   if (int64_t tiles = getTiles(problem, plan);
       !pins.getSlicing() && !pins.getPartitions() && !pins.getCombine() &&
-      tiles > model.multiprocessors / 8 && tiles < 2 * model.multiprocessors)
+      (problem.grouping || (tiles > model.multiprocessors / 8 &&
+                            tiles < 2 * model.multiprocessors)))
     forEachStreamK(plan, visit);
 
   plan.schedule.slicing = pins.getSlicing().value_or(Slicing::Balanced);

@@ -11,9 +11,10 @@ using namespace mlir::splitk;
 
 /// The types of the instructions if the plan promotes where it may.
 static Arithmetic getMmaArithmetic(const Request &request) {
-  const Arithmetic &arithmetic = request.problem.arithmetic;
-  return request.pins.getPromote() == false ? arithmetic
-                                            : arithmetic.betweenFolds();
+  const Problem &problem = request.problem;
+  return request.pins.getPromote() == false && !problem.fold
+             ? problem.arithmetic
+             : problem.getArithmeticBetweenFolds();
 }
 
 static SmallVector<const MmaFamily *> getFamilies(const Request &request) {
@@ -26,18 +27,27 @@ static SmallVector<const MmaFamily *> getFamilies(const Request &request) {
     })};
   return llvm::filter_to_vector(
       MmaFamily::getAll(), [&](const MmaFamily *family) {
-        return family->isWorthTrying(getMmaArithmetic(request), *request.chip,
+        return family->isWorthTrying(request.problem, getMmaArithmetic(request),
+                                     *request.chip,
                                      request.invariantDepth.has_value());
       });
 }
 
 /// Threads fill what a family's usual way cannot, unless it was asked for.
-static Fill getFill(const Request &request, Plan plan) {
+/// Warps that decode have better things to do than to copy.
+static SmallVector<Fill, 2> getFills(const Request &request, Plan plan) {
   PlanAttr pins = request.pins;
-  plan.pipeline.fill = pins.getFill().value_or(plan.mma.family->getUsualFill());
-  if (pins.getFill() || pins.getMainLoop() || pins.getInstruction())
-    return plan.pipeline.fill;
-  return checkFill(request.problem, plan) ? Fill::Threads : plan.pipeline.fill;
+  Fill usual = plan.mma.family->getUsualFill();
+  if (pins.getFill())
+    return {*pins.getFill()};
+  plan.pipeline.fill = Fill::Tma;
+  bool allowsTma = !checkFill(request.problem, plan);
+  if (allowsTma && (request.problem.hasRegions() || request.problem.grouping) &&
+      usual != Fill::Tma)
+    return {Fill::Tma, usual};
+  if (pins.getMainLoop() || pins.getInstruction() || allowsTma)
+    return {usual};
+  return {Fill::Threads};
 }
 
 /// Tensor cores keep too few bits of a long fp8 sum, and have no sums of i64.
@@ -47,6 +57,8 @@ static std::optional<int64_t> getPeriod(const Request &request,
   const Arithmetic &arithmetic = request.problem.arithmetic;
   if (pins.getPeriod() || pins.getPromote() == false)
     return pins.getPeriod();
+  if (request.problem.fold)
+    return request.problem.fold->period;
   if (pins.getPromote() || arithmetic.betweenFolds().sum != arithmetic.sum)
     return mma.warp.k;
   if (arithmetic.isFp8())
@@ -75,12 +87,22 @@ static SmallVector<TileShape> getBlocks(const Request &request,
     alongN = std::max<int64_t>(alongN, 256 / problem.b.elementBits);
   }
   // A line of less than 64 bytes wastes most of a cache line.
-  int64_t bits = std::max(problem.a.elementBits, problem.b.elementBits);
+  int64_t bits = problem.arithmetic.getFactorBits();
+  if (problem.decodeA || problem.decodeB)
+    bits = std::clamp<double>(
+        std::min(problem.a.getBitsPerElement(), problem.b.getBitsPerElement()),
+        4, bits);
   bool hasLinesAlongK =
       problem.a.contiguous == Dim::K || problem.b.contiguous == Dim::K;
-  least.k = std::max(
-      least.k, (plan.pipeline.isTma() && hasLinesAlongK ? 1024 : 512) / bits);
-  least.k = std::max(least.k, request.pins.getPeriod().value_or(1));
+  bool needsWholeLines = plan.pipeline.isTma() && hasLinesAlongK &&
+                         !problem.decodeA && !problem.decodeB;
+  least.k = std::max(least.k, (needsWholeLines ? 1024 : 512) / bits);
+  // Rows of f32 would leave no room for a second stage.
+  if (plan.mma.instruction == kScalarInstruction)
+    least.k =
+        std::min<int64_t>(least.k, 1024 / problem.arithmetic.getFactorBits());
+  least.k = std::max({least.k, request.pins.getPeriod().value_or(1),
+                      problem.fold ? problem.fold->period : 1});
   least = request.pins.getWarp().value_or(least);
 
   SmallVector<int64_t> depths =
@@ -88,7 +110,11 @@ static SmallVector<TileShape> getBlocks(const Request &request,
           ? SmallVector{*request.invariantDepth}
           : getExtents(least.k, family.getMostDepth(bits), problem.k);
   SmallVector<TileShape> blocks;
-  for (int64_t m : getExtents(least.m, 128, plan.swap ? problem.n : problem.m))
+  // Packed rows take less room, and more of them share the other factor.
+  bool decodesRows =
+      (plan.swap ? problem.decodeB : problem.decodeA).has_value();
+  for (int64_t m : getExtents(least.m, decodesRows ? 256 : 128,
+                              plan.swap ? problem.n : problem.m))
     for (int64_t n :
          getExtents(least.n, 256, plan.swap ? problem.m : problem.n))
       for (int64_t k : depths)
@@ -102,6 +128,20 @@ static SmallVector<TileShape> getWarps(const Request &request,
     return {*request.pins.getWarp()};
   return plan.mma.family->cutBlock(Tiling(request.problem, plan), request.pins,
                                    request.invariantDepth ? 1 : kMaxTileExtent);
+}
+
+static void forEachTile(const Request &request, Plan plan,
+                        function_ref<void(const Plan &)> visit) {
+  for (TileShape block : getBlocks(request, plan)) {
+    plan.block = block;
+    for (TileShape warp : getWarps(request, plan)) {
+      plan.mma.warp = warp;
+      plan.mma.period = getPeriod(request, plan.mma);
+      if (!request.pins.getInstruction())
+        plan.mma.instruction = plan.mma.family->fitInstruction(plan.mma);
+      visit(plan);
+    }
+  }
 }
 
 void splitk::forEachTiling(const Request &request,
@@ -137,16 +177,9 @@ void splitk::forEachTiling(const Request &request,
     for (bool swapped : pinnedOr(swap, {false, true})) {
       plan.swap = swapped;
       plan.mma.instruction = instruction;
-      plan.pipeline.fill = getFill(request, plan);
-      for (TileShape block : getBlocks(request, plan)) {
-        plan.block = block;
-        for (TileShape warp : getWarps(request, plan)) {
-          plan.mma.warp = warp;
-          plan.mma.period = getPeriod(request, plan.mma);
-          if (!pins.getInstruction())
-            plan.mma.instruction = family->fitInstruction(plan.mma);
-          visit(plan);
-        }
+      for (Fill fill : getFills(request, plan)) {
+        plan.pipeline.fill = fill;
+        forEachTile(request, plan, visit);
       }
     }
   }

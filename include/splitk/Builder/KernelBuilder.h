@@ -58,6 +58,9 @@ public:
   /// Waits for the block's first `threads` threads, which must all call it.
   void barrier(int64_t threads);
   void barrier() { barrier(kernel.threads); }
+  void syncWarp();
+  /// The i32 `value` of the lane that the low five bits of `lane` name.
+  Int readLane(Value value, Int lane);
   /// Must come before each thread's first access to global memory.
   void waitForPreviousKernel();
 

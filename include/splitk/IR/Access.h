@@ -3,7 +3,7 @@
 #ifndef SPLITK_IR_ACCESS_H
 #define SPLITK_IR_ACCESS_H
 
-#include "splitk/Layout/TileLayout.h"
+#include "splitk/IR/Dialect.h"
 
 #include "mlir/IR/AffineMap.h"
 #include "mlir/IR/Builders.h"
@@ -15,8 +15,6 @@
 
 namespace mlir::splitk {
 
-/// The dimensions of a product. `Slice` indexes partial sums.
-enum class Dim : uint8_t { Batch, M, N, K, Slice };
 inline constexpr std::array kDims = {Dim::Batch, Dim::M, Dim::N, Dim::K,
                                      Dim::Slice};
 
@@ -33,7 +31,11 @@ inline uint32_t getUnit(std::optional<Dim> dim) {
 struct Piece {
   unsigned axis;
   /// A number that divides the stride even if that is dynamic.
-  unsigned strideFactor;
+  uint16_t strideFactor;
+  /// Whether the modulo can change an index. If not, the dimension ends here.
+  bool wraps;
+  /// Whether the operand's role lets the dimension share its elements.
+  bool mayBeShared;
   int64_t divisor;
   /// These two may be `ShapedType::kDynamic`.
   int64_t extent;
@@ -42,14 +44,25 @@ struct Piece {
   bool operator==(const Piece &) const = default;
 };
 
+/// How diagnostics name an operand, and how it may be indexed.
+struct OperandRole {
+  std::string name;
+  SmallVector<Dim, 4> required;
+  SmallVector<Dim, 4> optional;
+  /// The dimensions along which elements of the product may share an element.
+  SmallVector<Dim, 4> shared = {};
+  /// Whether a region takes it whole.
+  bool isTable = false;
+};
+
 /// An operand with its indexing map taken apart. A tensor is taken to be stored
-/// as bufferization will store it. A scalar uses no dimension.
+/// as bufferization will store it. A scalar and a table use no dimension.
 class Access {
 public:
   /// `map` is from all five dimensions. Fails, through `emitError` if that is
-  /// given, unless it reaches each element exactly once.
+  /// given, unless it reaches each element as often as `role` allows.
   static FailureOr<Access>
-  get(Value value, AffineMap map,
+  get(Value value, AffineMap map, const OperandRole &role = {},
       function_ref<InFlightDiagnostic()> emitError = nullptr);
 
   Value getValue() const { return value; }
@@ -65,9 +78,24 @@ public:
   /// joined, and those of extent one are left out.
   SmallVector<Piece, 2> getRuns(Dim dim) const;
 
+  /// How many neighbours along `dim` share each element. Nothing if the map
+  /// does more than divide `dim` by that.
+  std::optional<int64_t> getSharing(Dim dim) const;
+  /// The map under which each of `dims`, which must have a sharing, counts
+  /// elements of the operand.
+  AffineMap getUnsharedMap(ArrayRef<Dim> dims) const;
+  /// The operand under that map, for all dimensions but the batch that have
+  /// one. Its sizes and alignments count its own elements.
+  Access getUnshared() const;
+  /// Whether `dim` has the size below, and not merely one that needs no more.
+  bool fixesSize(Dim dim) const;
+
   /// May be `ShapedType::kDynamic`. One for a dimension that is not used.
   int64_t getStaticSize(Dim dim) const;
   OpFoldResult createSize(OpBuilder &builder, Location loc, Dim dim) const;
+  /// A number below which each coordinate along `dim` has an element, and which
+  /// is at least the product's size.
+  OpFoldResult createBound(OpBuilder &builder, Location loc, Dim dim) const;
 
   /// The dimension along which neighbours are next to each other in memory.
   std::optional<Dim> getContiguousDim() const;
@@ -96,13 +124,18 @@ private:
   std::array<SmallVector<Piece, 1>, kDims.size()> pieces;
 };
 
-/// How diagnostics name an operand, and the dimensions that it must and may
-/// use.
-struct OperandRole {
-  std::string name;
-  SmallVector<Dim, 4> required;
-  SmallVector<Dim, 4> optional;
-};
+/// The regions that a product may have ahead of its epilogue.
+enum class FactorRegion : uint8_t { DecodeA, DecodeB, Fold };
+inline constexpr std::array kFactorRegions = {
+    FactorRegion::DecodeA, FactorRegion::DecodeB, FactorRegion::Fold};
+
+StringRef getName(FactorRegion region);
+/// The dimensions that its elements have.
+ArrayRef<Dim> getDims(FactorRegion region);
+/// The one that decodes the factor whose rows run along `dim`.
+inline FactorRegion getDecode(Dim dim) {
+  return dim == Dim::M ? FactorRegion::DecodeA : FactorRegion::DecodeB;
+}
 
 /// The size of `dim` as the first of `accesses` that knows it has it.
 int64_t getStaticSize(ArrayRef<Access> accesses, Dim dim);

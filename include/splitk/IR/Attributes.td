@@ -27,6 +27,9 @@ def SplitK_GemmFlagsAttr : EnumAttr<SplitK_Dialect, SplitK_GemmFlags, "flags"> {
 defvar SplitK_Flags = DefaultValuedOptionalAttr<SplitK_GemmFlagsAttr,
                                         "::mlir::splitk::GemmFlags::None">;
 
+defvar SplitK_Period = OptionalAttr<
+    ConfinedAttr<I64Attr, [IntPositive, IntPowerOf2, IntMaxValue<1024>]>>;
+
 class Pin<string type, string description>
     : OptionalParameter<"std::optional<" # type # ">", description>;
 class CountPin<string description> : Pin<"int64_t", description>;
@@ -125,6 +128,9 @@ def SplitK_MmaAttr : SplitK_Attr<"Mma", "mma"> {
 let assemblyFormat = "`<` $value `>`" in {
 def SplitK_SlicingAttr : EnumAttr<SplitK_Dialect, SplitK_Slicing, "slicing">;
 def SplitK_BlockOrderAttr : EnumAttr<SplitK_Dialect, SplitK_BlockOrder, "order">;
+def SplitK_GroupingAttr : EnumAttr<SplitK_Dialect, SplitK_Grouping, "grouping">;
 }
+
+def SplitK_DimAttr : EnumAttr<SplitK_Dialect, SplitK_Dim, "dim">;
 
 #endif // SPLITK_IR_ATTRIBUTES_TD

@@ -17,7 +17,8 @@ include "splitk/IR/Types.td"
 
 defvar SplitK_Count = ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>;
 
-def SplitK_ScheduleOp : SplitK_Op<"schedule", [HasParent<"gpu::GPUFuncOp">]> {
+def SplitK_ScheduleOp : SplitK_Op<"schedule",
+    [HasParent<"gpu::GPUFuncOp">, SameVariadicOperandSize]> {
   let summary = "Hands a block its work items";
   let description = [{
     Cuts the output into tiles and K into `partitions` slices, and runs the body
@@ -26,6 +27,11 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule", [HasParent<"gpu::GPUFuncOp">]> {
     share all K tiles of all output tiles evenly, and the body runs once for each
     output tile that a block's share touches. The tiles and plans in the body
     must agree with the schedule.
+
+    With `groups`, as `splitk.gemm` has them, the batch counts the groups, and a
+    tile's rows are any of one group. Only tiles that have rows are handed out, so
+    other blocks of the grid do nothing. Rows without a group make tiles that have
+    no K. The block works all this out in `scratch`.
 
     ```mlir
     splitk.schedule (%batch, %m, %n, %k) tile <16x64x128> partitions 4
@@ -39,12 +45,16 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule", [HasParent<"gpu::GPUFuncOp">]> {
   let arguments = (ins Index:$batch, Index:$m, Index:$n, Index:$k,
                        SplitK_TileShapeAttr:$tile, SplitK_Count:$partitions,
                        SplitK_SlicingAttr:$slicing,
-                       SplitK_BlockOrderAttr:$order, SplitK_Count:$swizzle);
+                       SplitK_BlockOrderAttr:$order, SplitK_Count:$swizzle,
+                       OptionalAttr<SplitK_GroupingAttr>:$grouping,
+                       Optional<StridedMemRefRankOf<[I32, I64], [1]>>:$groups,
+                       Optional<SplitK_SharedBytes>:$scratch);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     ` ` `(` $batch `,` $m `,` $n `,` $k `)` `tile` $tile `partitions` $partitions
-    `slicing` $slicing `order` $order `swizzle` $swizzle attr-dict-with-keyword
-    custom<ClosedRegion>($region)
+    `slicing` $slicing `order` $order `swizzle` $swizzle
+    (`groups` $grouping^ $groups `in` $scratch `:` type($groups) `,` type($scratch))?
+    attr-dict-with-keyword custom<ClosedRegion>($region)
   }];
   let hasRegionVerifier = 1;
 }
@@ -67,47 +77,51 @@ def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure]> {
     Arg<I32, "the tile's number">:$tile,
     Arg<I32, "which of the tile's partial sums in memory this one adds to">:$part,
     Arg<I32, "how many the tile has">:$parts,
-    Arg<I32, "the workspace slot of the first">:$first_slot);
+    Arg<I32, "the workspace slot of the first">:$first_slot,
+    Arg<Optional<SplitK_RowOf<[I32]>>,
+        "if the tile's rows are gathered, each one's number or else -1">:$rows);
   let results = (outs SplitK_WorkItemType:$result);
-  let assemblyFormat = "operands attr-dict";
+  let assemblyFormat = [{
+    $batch `,` $m `,` $n `,` $k_begin `,` $k_end `,` $tile `,` $part `,` $parts `,`
+    $first_slot (`rows` $rows^ `:` type($rows))? attr-dict
+  }];
 }
 
 def SplitK_MainLoopOp : SplitK_Op<"main_loop", [IsolatedFromAbove,
-    DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>]> {
+    DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>,
+    ProductOpInterface]> {
   let summary = "Multiplies a work item's part of A and B into registers";
   let description = [{
-    Streams tiles of A and B through `ring`, as the plan says. Warps that the
+    Streams tiles of the operands through `ring`, as the plan says. Warps that the
     result's layout does not tell apart hold sums over different parts of each K
-    tile. The maps are from `(b, m, n, k, slice)`.
+    tile. The operands and the regions are those that `splitk.gemm` has ahead of
+    its epilogue's, and the maps are from `(b, m, n, k, slice)`.
 
-    A plan that promotes needs a `fold`. The instructions then sum each `period`
-    elements of K from zero, and the region takes the total and that sum to the
-    next total.
+    If the plan promotes, the instructions sum each period of K from zero. That
+    sum goes through the `fold`, if there is one, and is added to the total.
 
     ```mlir
     %sums = splitk.main_loop %item, %a, %b in %ring {maps = [#a, #b], plan = #plan}
-        : memref<16x512xi8>, memref<512x64xi8>, !ring -> !tile fold {
-    ^bb0(%total: i64, %sum: i32):
-      %wide = arith.extsi %sum : i32 to i64
-      %next = arith.addi %total, %wide : i64
-      splitk.yield %next : i64
-    }
+        : memref<16x512xi8>, memref<512x64xi8>, !ring -> !tile
     ```
   }];
   let arguments = (ins
     SplitK_WorkItemType:$item,
-    AnyStridedMemRef:$a,
-    AnyStridedMemRef:$b,
+    Variadic<AnyTypeOf<[AnyStridedMemRef, AnySignlessInteger, AnyFloat]>>:$inputs,
     SplitK_RingType:$ring,
     AffineMapArrayAttr:$maps,
     SplitK_Flags:$flags,
-    SplitK_PlanAttr:$plan);
+    SplitK_PlanAttr:$plan,
+    SplitK_Period:$period,
+    OptionalAttr<SplitK_GroupingAttr>:$grouping);
   let results = (outs SplitK_TileType:$result);
-  let regions = (region MaxSizedRegion<1>:$fold_region);
+  let regions = (region VariadicRegion<MaxSizedRegion<1>>:$factor_regions);
   let assemblyFormat = [{
-    $item `,` $a `,` $b `in` $ring attr-dict `:` type($a) `,` type($b) `,`
-    qualified(type($ring)) `->` qualified(type($result))
-    (`fold` custom<ClosedRegion>($fold_region)^)?
+    $item `,` $inputs `in` $ring attr-dict `:` custom<TypesAndLast>(type($inputs), type($ring))
+    `->` qualified(type($result)) `` custom<FactorRegions>($factor_regions)
+  }];
+  let extraClassDeclaration = [{
+    Type getAccumulatorType() { return getType().getElementType(); }
   }];
   let hasRegionVerifier = 1;
 }

@@ -36,6 +36,7 @@ def SplitK_Dialect : Dialect {
   let extraClassDeclaration = [{
   private:
     void registerAttributes();
+    void registerBytecode();
     void registerTypes();
     void registerGemmOps();
     void registerHostOps();

@@ -7,6 +7,18 @@ include "mlir/IR/EnumAttr.td"
 
 let cppNamespace = "::mlir::splitk" in {
 
+// `Slice` indexes partial sums.
+def SplitK_Dim : I32Enum<"Dim", "a dimension of a product", [
+  I32EnumCase<"Batch", 0, "b">,
+  I32EnumCase<"M", 1, "m">,
+  I32EnumCase<"N", 2, "n">,
+  I32EnumCase<"K", 3, "k">,
+  I32EnumCase<"Slice", 4, "slice">]>;
+
+def SplitK_Grouping : I32Enum<"Grouping", "a way to give rows a group", [
+  I32EnumCase<"Offsets", 0, "offsets">,
+  I32EnumCase<"Indices", 1, "indices">]>;
+
 def SplitK_Fill : I32Enum<"Fill", "a way to fill a stage", [
   I32EnumCase<"Threads", 0, "threads">,
   I32EnumCase<"Tma", 1, "tma">]>;

@@ -22,8 +22,17 @@ inline bool isProduct(Operation *op) {
   return isa<GemmOp, PartialGemmOp, ReduceOp>(op);
 }
 
+/// For such an op: the operand after those that make its sums, the region that
+/// finishes them, and how its rows are grouped.
+unsigned getFirstEpilogueInput(Operation *op);
+Region &getEpilogue(Operation *op);
+std::optional<Grouping> getGrouping(Operation *op);
+
 /// Whether `type` is anything but a memref in another memory space.
 bool isInGlobalMemory(Type type);
+
+/// Whether a warp keeps the operand behind a table in one register.
+bool isHeldByLanes(Value table);
 
 /// Whether `op` may stand in an epilogue.
 bool isEpilogueOp(Operation *op);

@@ -10,19 +10,22 @@ include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 include "splitk/IR/Attributes.td"
 include "splitk/IR/Interfaces.td"
+include "splitk/IR/Types.td"
 
 def SplitK_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat]>;
 def SplitK_Matrix : AnyTypeOf<[RankedTensorOf<[SplitK_Scalar]>,
                                MemRefOf<[SplitK_Scalar]>]>;
 def SplitK_EpilogueInput : AnyTypeOf<[SplitK_Matrix, SplitK_Scalar]>;
 
-class SplitK_ProductOp<string mnemonic> : SplitK_Op<mnemonic, [
+class SplitK_ProductOp<string mnemonic, list<Trait> traits = []>
+    : SplitK_Op<mnemonic, [
     IsolatedFromAbove, DestinationStyleOpInterface,
     DeclareOpInterfaceMethods<IndexedOpInterface>,
     DeclareOpInterfaceMethods<MemoryEffectsOpInterface>,
     DeclareOpInterfaceMethods<ReifyRankedShapedTypeOpInterface,
-                              ["reifyResultShapes"]>]> {
+                              ["reifyResultShapes"]>] # traits> {
   let results = (outs Optional<AnyRankedTensor>:$result);
+  let useCustomPropertiesEncoding = 1;
   let hasRegionVerifier = 1;
   let extraClassDeclaration = [{
     MutableOperandRange getDpsInitsMutable() { return getOutputMutable(); }
@@ -32,7 +35,7 @@ class SplitK_ProductOp<string mnemonic> : SplitK_Op<mnemonic, [
   }];
 }
 
-def SplitK_GemmOp : SplitK_ProductOp<"gemm"> {
+def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
   let summary = "A matrix product with a fused epilogue";
   let description = [{
     Computes `output[m, n] = epilogue(sum_k a[m, k] * b[k, n], inputs[m, n]...)`
@@ -65,26 +68,74 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm"> {
     ```
 
     Elements of type i4 are packed two to a byte, the low half first.
+
+    Three more regions may come before the epilogue. Each takes as many of the
+    further inputs as it has arguments after its first, in this order:
+
+    | region | first argument | yields | its inputs may use |
+    | --- | --- | --- | --- |
+    | `decode_a` | what A stores | the element of A that is multiplied | b, m, k |
+    | `decode_b` | what B stores | the same for B | b, n, k |
+    | `fold` | the sum over `period` elements of K | what to add to the total | b, m, n, and the period's first k |
+
+    Elements of the product may share an element of what these regions read, so
+    its map may leave digits out: `k floordiv 8` for eight codes in a word, and
+    `k floordiv 128` for a group's scale. Such an axis has just the size that the
+    dimension needs. The regions may also hold `splitk.index` and
+    `splitk.lookup`. An argument of type `!splitk.table` stands for a whole
+    operand of static shape, whose map has no results.
+
+    ```mlir
+    %y = splitk.gemm {indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+                                       affine_map<(m, n, k) -> (n, k)>,
+                                       affine_map<(m, n, k) -> (n, k floordiv 128)>,
+                                       affine_map<(m, n, k) -> (m, n)>]}
+        ins(%x, %w, %scales : tensor<8x4096xf16>, tensor<64x4096xi4>, tensor<64x32xf16>)
+        outs(%empty : tensor<8x64xf32>) decode_b {
+    ^bb0(%code: i4, %scale: f16):
+      %real = arith.sitofp %code : i4 to f16
+      %weight = arith.mulf %real, %scale : f16
+      splitk.yield %weight : f16
+    } {
+    ^bb0(%sum: f32):
+      splitk.yield %sum : f32
+    } -> tensor<8x64xf32>
+    ```
+
+    With a `grouping`, b is not a batch but the group of row m, and the first of
+    the further inputs says which that is. It holds signed i32 or i64.
+
+    | `grouping` | its map | the group of row m |
+    | --- | --- | --- |
+    | `#splitk.grouping<offsets>` | `(b)` | the first whose entry is above m |
+    | `#splitk.grouping<indices>` | `(m)` | entry m, if that is a group's number |
+
+    The number of groups is static, and neither A nor the output is indexed by b.
+    Rows may share a row of A, as in `(m floordiv 8, k)`. A row without a group
+    has a sum of zero, and its epilogue reads zero from inputs that b indexes.
   }];
   let arguments = (ins
     SplitK_Matrix:$a,
     SplitK_Matrix:$b,
-    Arg<Variadic<SplitK_EpilogueInput>, "what the epilogue reads">:$inputs,
+    Arg<Variadic<SplitK_EpilogueInput>, "the groups, and what the regions read">:$inputs,
     SplitK_Matrix:$output,
     OptionalAttr<AffineMapArrayAttr>:$indexing_maps,
     SplitK_Flags:$flags,
-    OptionalAttr<SplitK_PlanAttr>:$plan);
-  let regions = (region SizedRegion<1>:$epilogue);
+    OptionalAttr<SplitK_PlanAttr>:$plan,
+    SplitK_Period:$period,
+    OptionalAttr<SplitK_GroupingAttr>:$grouping);
+  let regions = (region SizedRegion<1>:$epilogue,
+                        VariadicRegion<MaxSizedRegion<1>>:$factor_regions);
   let assemblyFormat = [{
     attr-dict
     `ins` `(` $a `,` $b (`,` $inputs^)? `:`
               type($a) `,` type($b) (`,` type($inputs)^)? `)`
-    `outs` `(` $output `:` type($output) `)`
+    `outs` `(` $output `:` type($output) `)` `` custom<FactorRegions>($factor_regions)
     custom<ClosedRegion>($epilogue) (`->` type($result)^)?
   }];
 }
 
-def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm"> {
+def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm", [ProductOpInterface]> {
   let summary = "The product of each slice of K";
   let description = [{
     Cuts K into S slices and writes the product of slice s to `output[s]`. The
@@ -92,8 +143,9 @@ def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm"> {
     the plan; a slice may be empty, and then its sums are zero. With a
     `cluster_size` of C, each output slice is the sum of C partitions.
 
-    The region converts each partial sum before it is stored. `indexing_maps`
-    has the maps of A and B, as for `splitk.gemm`.
+    The last region converts each partial sum before it is stored. The others,
+    the further inputs and the groups are as for `splitk.gemm`, and so is
+    `indexing_maps`, but for having no map of the output.
 
     ```mlir
     %p = splitk.partial_gemm ins(%a, %b : tensor<8x4096xf16>, tensor<4096x64xf16>)
@@ -106,14 +158,20 @@ def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm"> {
   let arguments = (ins
     SplitK_Matrix:$a,
     SplitK_Matrix:$b,
+    Variadic<SplitK_EpilogueInput>:$inputs,
     SplitK_Matrix:$output,
     OptionalAttr<AffineMapArrayAttr>:$indexing_maps,
     SplitK_Flags:$flags,
-    OptionalAttr<SplitK_PlanAttr>:$plan);
-  let regions = (region SizedRegion<1>:$conversion);
+    OptionalAttr<SplitK_PlanAttr>:$plan,
+    SplitK_Period:$period,
+    OptionalAttr<SplitK_GroupingAttr>:$grouping);
+  let regions = (region SizedRegion<1>:$conversion,
+                        VariadicRegion<MaxSizedRegion<1>>:$factor_regions);
   let assemblyFormat = [{
-    attr-dict `ins` `(` $a `,` $b `:` type($a) `,` type($b) `)`
-    `outs` `(` $output `:` type($output) `)`
+    attr-dict
+    `ins` `(` $a `,` $b (`,` $inputs^)? `:`
+              type($a) `,` type($b) (`,` type($inputs)^)? `)`
+    `outs` `(` $output `:` type($output) `)` `` custom<FactorRegions>($factor_regions)
     custom<ClosedRegion>($conversion) (`->` type($result)^)?
   }];
 }
@@ -128,7 +186,8 @@ def SplitK_ReduceOp : SplitK_ProductOp<"reduce"> {
     The optional `combiner` maps an accumulator and a partial sum to the next
     accumulator. Without it, the partial sum is converted to the accumulator's
     type and added; integers are signed and wrap. `indexing_maps` has the maps of
-    the further inputs and the output, from `(m, n)` or `(b, m, n)`.
+    the further inputs and the output, from `(m, n)` or `(b, m, n)`. A `grouping`
+    is as for `splitk.gemm`, and lets the epilogue read inputs by group.
 
     ```mlir
     %d = splitk.reduce ins(%p : tensor<4x8x64xf32>) outs(%empty : tensor<8x64xf16>)
@@ -149,7 +208,8 @@ def SplitK_ReduceOp : SplitK_ProductOp<"reduce"> {
     SplitK_Matrix:$output,
     OptionalAttr<AffineMapArrayAttr>:$indexing_maps,
     OptionalAttr<TypedAttrInterface>:$initial,
-    OptionalAttr<SplitK_PlanAttr>:$plan);
+    OptionalAttr<SplitK_PlanAttr>:$plan,
+    OptionalAttr<SplitK_GroupingAttr>:$grouping);
   let regions = (region MaxSizedRegion<1>:$combiner, SizedRegion<1>:$epilogue);
   let assemblyFormat = [{
     attr-dict
@@ -174,6 +234,39 @@ def SplitK_YieldOp : SplitK_Op<"yield", [Pure, ReturnLike, Terminator]> {
   let arguments = (ins Optional<AnyType>:$value);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, Value()); }]>];
   let assemblyFormat = "attr-dict ($value^ `:` type($value))?";
+}
+
+def SplitK_IndexOp : SplitK_Op<"index", [Pure]> {
+  let summary = "A coordinate of the element that a region computes";
+  let description = [{
+    Stands in a `decode_a`, a `decode_b` or a `fold`, and takes one of the
+    dimensions that the region's inputs may use.
+
+    ```mlir
+    %k = splitk.index k
+    ```
+  }];
+  let arguments = (ins SplitK_DimAttr:$dim);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$dim attr-dict";
+}
+
+def SplitK_LookupOp : SplitK_Op<"lookup", [Pure, TypesMatchWith<
+    "the result is an element of the table", "table", "result",
+    "::llvm::cast<TableType>($_self).getElementType()">]> {
+  let summary = "Reads an operand at computed indices";
+  let description = [{
+    Takes an index for each axis of the operand behind `table`. The result is zero
+    if any is out of range. A table of up to 32 elements of up to 32 bits is kept
+    in a warp's registers, and any other is read from memory for each element.
+
+    ```mlir
+    %value = splitk.lookup %values[%code] : !splitk.table<f32>
+    ```
+  }];
+  let arguments = (ins SplitK_TableType:$table, Variadic<Index>:$indices);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "$table `[` $indices `]` attr-dict `:` qualified(type($table))";
 }
 
 def SplitK_LinearCombinationOp : SplitK_Op<"linear_combination",

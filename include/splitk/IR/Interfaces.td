@@ -28,4 +28,35 @@ def IndexedOpInterface : OpInterface<"IndexedOpInterface"> {
   }];
 }
 
+def ProductOpInterface
+    : OpInterface<"ProductOpInterface", [IndexedOpInterface]> {
+  let cppNamespace = "::mlir::splitk";
+  let description = [{
+    An op that multiplies two factors. Its indexed operands start with A, B, the
+    groups if there are any, and the inputs of each `FactorRegion` in turn.
+  }];
+  let methods = [
+    InterfaceMethod<[{
+        Returns one region for each `FactorRegion`, or none at all.
+      }], "::llvm::MutableArrayRef<::mlir::Region>", "getFactorRegions">,
+    InterfaceMethod<"", "::std::optional<uint64_t>", "getPeriod">,
+    InterfaceMethod<"", "::std::optional<::mlir::splitk::Grouping>",
+                    "getGrouping">,
+    InterfaceMethod<"", "::mlir::splitk::GemmFlags", "getFlags">,
+    InterfaceMethod<[{
+        Returns the type in which sums are held.
+      }], "::mlir::Type", "getAccumulatorType">,
+  ];
+  let extraClassDeclaration = [{
+    /// Null if the op does not have it.
+    Block *getBody(FactorRegion region);
+    /// The indexed operands that its arguments read. A fold's first argument is
+    /// a sum, and has none.
+    SmallVector<unsigned> getOperandsOf(FactorRegion region);
+    /// How many indexed operands are read before the sums are finished.
+    unsigned getNumFactorOperands();
+    SmallVector<OperandRole> getFactorRoles();
+  }];
+}
+
 #endif // SPLITK_IR_INTERFACES_TD

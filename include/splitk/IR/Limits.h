@@ -27,8 +27,11 @@ inline constexpr int64_t kMaxSums = 256;
 /// The copies of one operand that a thread keeps in registers at once. More go
 /// in a loop, which bounds the time to compile a kernel with narrow loads.
 inline constexpr int64_t kMaxHeldCopies = 32;
+/// These two also hold for each region of a product's factors.
 inline constexpr int64_t kMaxEpilogueOps = 512;
 inline constexpr int64_t kMaxEpilogueInputs = 32;
+/// A block counts each one's rows in shared memory.
+inline constexpr int64_t kMaxGroups = 4096;
 /// Of one kernel, in every PTX version.
 inline constexpr int64_t kMaxParameterBytes = 4096;
 inline constexpr int64_t kTensorMapBytes = 128, kTensorMapAlignment = 64;

@@ -18,8 +18,9 @@ def SplitK_RingOp : SplitK_Op<"ring", [HasParent<"gpu::GPUFuncOp">]> {
   let summary = "Lays a ring of stages over shared memory";
   let description = [{
     Every thread of the block runs it, once. `buffer` is aligned to 1024 bytes. A
-    `tma` ring takes a tensor map for each tile of a stage, whose box is one of
-    the tile's, one with a batch in front, or all of the tile's.
+    `tma` ring takes a tensor map for each of a stage's first tiles, whose box is
+    one of the tile's, one with a batch in front, or all of the tile's. Its
+    producer warp copies any further tiles itself.
 
     One main loop or pipeline uses the ring. If that runs again, the ring goes on
     where it stopped, so a producer can run ahead of the consumers' epilogue.
@@ -48,9 +49,9 @@ def SplitK_PipelineOp : SplitK_Op<"pipeline", [RecursiveMemoryEffects]> {
     far ahead as the ring has room. The consumer runs once, and must acquire and
     release each step in order. `steps` lies between `min_steps` and `max_steps`.
 
-    The ring decides which warps have which role. With `tma`, one thread of the
-    last warp produces and all other warps consume; the last warp's result is
-    zero. With `threads`, every thread does both by turns.
+    The ring decides which warps have which role. With `tma`, the last warp
+    produces and all other warps consume; the last warp's result is zero.
+    With `threads`, every thread does both by turns.
 
     ```mlir
     %sums = splitk.pipeline %ring steps %steps : !ring -> !tile producer {
@@ -91,12 +92,15 @@ def SplitK_PipelineOp : SplitK_Op<"pipeline", [RecursiveMemoryEffects]> {
 }
 
 def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
+    AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>]> {
   let summary = "Copies a tile of an operand into a stage";
   let description = [{
     `map` is from `(batch, row, k)`, and the indices are those of the tile's first
     element. Rows past the operand's end are zero. So are columns from `limit` on;
     without it, all must exist. TMA ignores it, and stops at the operand's end.
+    With `rows`, which TMA cannot take, each row of the tile is the one listed
+    there, or zero for -1.
 
     Threads move `width` elements at a time: with `cp.async` if the op is `async`,
     and else through registers. A `constant` source may be read before the
@@ -112,10 +116,11 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     Arg<SplitK_SharedType, "", [MemWrite]>:$tile,
     Arg<AnyStridedMemRef, "", [MemRead]>:$source,
     I32:$batch, I32:$row, I32:$k, Optional<I32>:$limit,
+    Arg<Optional<SplitK_RowOf<[I32]>>, "", [MemRead]>:$rows,
     AffineMapAttr:$map, I64Attr:$width, UnitAttr:$async, UnitAttr:$constant);
   let assemblyFormat = [{
     $tile `from` $source `[` $batch `,` $row `,` $k `]` (`below` $limit^)?
-    attr-dict `:` qualified(type($tile)) `,` type($source)
+    (`rows` `(` $rows^ `:` type($rows) `)`)? attr-dict `:` qualified(type($tile)) `,` type($source)
   }];
   let extraClassDeclaration = [{
     /// The tile's place in a stage.

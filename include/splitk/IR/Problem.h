@@ -26,6 +26,10 @@ struct Arithmetic {
   /// The same with A and B exchanged.
   Arithmetic swapped() const;
 
+  /// Of the wider factor.
+  unsigned getFactorBits() const {
+    return std::max(a.getIntOrFloatBitWidth(), b.getIntOrFloatBitWidth());
+  }
   bool isFp8() const { return a.isFloat(8) || b.isFloat(8); }
 
   /// The types in which the sums between two folds are exact, or else these.
@@ -45,8 +49,13 @@ struct Arithmetic {
   std::string describe() const;
 };
 
-/// What matters to a plan about how one operand lies in memory.
+/// What matters to a plan about how one operand lies in memory. Where elements
+/// of the product share one of the operand, all but the sharing is counted in
+/// the operand's own.
 struct Storage {
+  /// The sharing along a dimension that does not index the operand.
+  static constexpr int64_t kAll = int64_t{1} << 31;
+
   unsigned elementBits = 32;
   std::optional<Dim> contiguous;
   /// In elements, as `Access` defines them.
@@ -57,6 +66,41 @@ struct Storage {
   /// Whether a static stride lets its lines start in the middle of a cache
   /// line.
   bool straddlesLines = false;
+  /// Whether its tiles pass through shared memory. If not, each thread loads
+  /// what it needs.
+  bool isStaged = true;
+  /// The neighbours along M or N, and along K, that share an element.
+  int64_t rowSharing = 1, depthSharing = 1;
+
+  /// For each element of the product.
+  double getBitsPerElement() const {
+    return 1.0 * elementBits / rowSharing / depthSharing;
+  }
+};
+
+/// A staged input of a `FactorRegion`, other than A and B.
+struct SideInput {
+  unsigned operand;
+  /// Its tile has this as its rows, and K as its columns.
+  Dim dim;
+  Storage storage;
+};
+
+/// A rough count of the instructions that a region takes for each element.
+struct RegionCost {
+  double instructions = 0;
+  /// The ops that it adds to a kernel's code.
+  int64_t ops = 0;
+
+  static RegionCost get(ProductOpInterface op, FactorRegion region,
+                        function_ref<bool(unsigned)> isStaged);
+};
+
+struct Fold {
+  int64_t period;
+  /// The type of one period's sum.
+  Type sum;
+  RegionCost cost;
 };
 
 /// A product or a reduction without its values. Sizes may be dynamic.
@@ -70,10 +114,22 @@ struct Problem {
   int64_t batch = 1, m = 1, n = 1, k = 1;
   /// The slices that a `partial_gemm` writes or a `reduce` reads.
   int64_t slices = 1;
+  /// If there is a grouping, `groups` takes the place of `batch`.
+  std::optional<Grouping> grouping;
+  int64_t groups = 1;
+  /// With the factors as they are decoded.
   Arithmetic arithmetic;
   /// For a reduction, `a` is the partial sums.
   Storage a, b, d;
+  std::optional<RegionCost> decodeA, decodeB;
+  std::optional<Fold> fold;
+  SmallVector<SideInput, 0> sides;
 
+  bool hasRegions() const { return decodeA || decodeB || fold; }
+  /// The types in which instructions sum a period, if the plan has one.
+  Arithmetic getArithmeticBetweenFolds() const;
+  /// The most tiles of `rows` that M makes in each batch, if it is static.
+  int64_t getMostRowTiles(int64_t rows) const;
   int64_t getSize(Dim dim) const;
   unsigned getSumBytes() const {
     return arithmetic.sum.getIntOrFloatBitWidth() / 8;

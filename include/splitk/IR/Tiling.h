@@ -13,32 +13,50 @@
 
 namespace mlir::splitk {
 
-/// One factor's part of a stage, as the instructions see it after any swap. It
+/// An operand's part of a stage, as the instructions see it after any swap. It
 /// has `dim` as its rows and K as its columns.
 struct OperandTile {
-  /// M for the product's A, N for its B.
+  /// Among the product's operands, in which A is 0 and B is 1.
+  unsigned operand;
+  /// M on the side of the product's A, N on that of its B.
   Dim dim;
-  /// 0 if it gives the instruction its M, and 1 if its N.
+  /// 0 if that side gives the instruction its M, and 1 if its N.
   unsigned index;
   const Storage *storage;
-  /// Along `dim`.
+  /// Along `dim`, in elements of the product.
   int64_t blockExtent, warpExtent;
   int64_t alignment;
   /// The block's K tile.
   int64_t depth;
-  /// Whether TMA or the instructions need it in `getBoxes`.
-  bool isBoxed;
+  /// Whether a region reads it, and not the instructions.
+  bool isDecoded;
+  /// Whether its rows are those of a group, from a list.
+  bool isGathered;
+  /// Whether TMA brings it, and whether that or the instructions need it in
+  /// `getBoxes`.
+  bool isMapped, isBoxed;
 
-  /// The operand of the product that it is a tile of.
-  unsigned getOperandNumber() const { return dim == Dim::N; }
+  /// In elements of the operand.
+  int64_t getRows() const {
+    return std::max<int64_t>(1, blockExtent / storage->rowSharing);
+  }
+  int64_t getColumns() const {
+    return std::max<int64_t>(1, depth / storage->depthSharing);
+  }
+  /// From a position in the product's tile to one in this.
+  LinearMap getSharingMap() const;
+
   /// Whether shared memory holds it in lines along K, or else along `dim`.
   bool isAlongK() const { return storage->contiguous != dim; }
-  int64_t getLineLength() const { return isAlongK() ? depth : blockExtent; }
+  int64_t getLineLength() const {
+    return isAlongK() ? getColumns() : getRows();
+  }
   Boxes getBoxes() const {
-    return {blockExtent, depth, storage->elementBits, !isAlongK()};
+    return {getRows(), getColumns(), storage->elementBits, !isAlongK()};
   }
   int64_t getBytes() const {
-    return blockExtent * depth * storage->elementBits / 8;
+    return llvm::divideCeilSigned(
+        getRows() * getColumns() * storage->elementBits, 8);
   }
   /// Elements in one copy by a thread.
   int64_t getCopyWidth() const { return std::min(alignment, getLineLength()); }
@@ -50,6 +68,8 @@ struct SharedMemoryMap {
   int64_t exchangeOffset = 0, exchangeBytes = 0;
   /// A cluster's barrier, and what the combine needs for itself.
   int64_t barrierOffset = 0, combineOffset = 0;
+  /// A grouped schedule's lists come last.
+  int64_t routingOffset = 0;
   int64_t totalBytes = 0;
 
   bool exchangeReusesStages() const { return exchangeOffset < ringBytes; }
@@ -70,6 +90,9 @@ public:
   std::array<OperandTile, 2> getOperands() const {
     return {getOperand(0), getOperand(1)};
   }
+  /// What a stage holds: those of the two that are staged, and the side inputs.
+  /// The tiles that TMA brings come first.
+  SmallVector<OperandTile, 4> getStagedTiles() const;
   /// The types of the instructions, before any swap. Their sums may be narrower
   /// than the total that they are folded into.
   Arithmetic getMmaArithmetic() const;
@@ -88,7 +111,9 @@ public:
 
   /// Whether threads copy `operand` with `cp.async`.
   bool isCopiedAsync(const OperandTile &operand) const;
-  /// The copies that each thread takes through its registers for one stage.
+  /// The copies that each thread of a producer makes for one stage, and how
+  /// many of those pass through its registers.
+  int64_t getCopies(const OperandTile &operand) const;
   int64_t getRegisterCopies(const OperandTile &operand) const;
 
   /// Whether one TMA copy takes all the boxes of `operand`, through a third
@@ -101,11 +126,21 @@ public:
   /// Whether each stage is filled at most once for each work item.
   bool fitsInStages() const;
 
-  /// A stage holds the row operand's tile and then the column operand's.
   RingLayout getRingLayout() const;
-  /// `accesses` start with those of A and B. `sums` is the main loop's layout.
+  /// `accesses` are the product's. `sums` is the main loop's layout.
   RingType getRingType(ArrayRef<Access> accesses, const TileLayout &sums) const;
   SharedMemoryMap getSharedMemory() const;
+
+  /// A sum does not care which k is in which slot of an instruction, if the two
+  /// factors agree. So where a factor is packed along K, each thread takes
+  /// neighbours: this sends the low bits of a fragment's column to the k that
+  /// it holds. It depends on the operands and on how K is cut, but never on M.
+  LinearMap getDepthOrder() const;
+  /// Where each of a warp's registers for `depth` of a factor lies in the
+  /// product, with the rows of `operand` as its rows. `sums` is as the
+  /// instructions see it.
+  TileLayout getFactorPositions(const OperandTile &operand,
+                                const TileLayout &sums, int64_t depth) const;
 
   /// The most neighbours along the output that the main loop can leave in one
   /// thread.
@@ -127,6 +162,7 @@ private:
   OperandTile getOperand(unsigned index) const;
   SharedType getSharedType(const OperandTile &operand, const Access &access,
                            const TileLayout &sums) const;
+  LinearMap getRowOrder() const;
   TileLayout getSumLayout(int64_t columnRun) const;
 
   const Problem &problem;

@@ -64,6 +64,19 @@ def SplitK_WorkItemType : SplitK_Type<"WorkItem", "work_item"> {
   let summary = "an output tile and a range of K";
 }
 
+def SplitK_TableType : SplitK_Type<"Table", "table"> {
+  let summary = "a whole operand, as a region sees it";
+  let description = [{
+    A region reads it with `splitk.lookup`.
+
+    ```mlir
+    !splitk.table<f32>
+    ```
+  }];
+  let parameters = (ins "Type":$elementType);
+  let assemblyFormat = "`<` $elementType `>`";
+}
+
 def SplitK_SharedType : SplitK_Type<"Shared", "shared"> {
   let summary = "a matrix in shared memory";
   let description = [{
@@ -103,15 +116,17 @@ def SplitK_SharedType : SplitK_Type<"Shared", "shared"> {
 def SplitK_RingType : SplitK_Type<"Ring", "ring"> {
   let summary = "stages in shared memory that are filled and read in turn";
   let description = [{
-    Each stage holds one tile of each type. `threads` or `tma` says who fills it.
+    Each stage holds one tile of each type. `threads` or `tma` says who fills it:
+    all threads, or a warp of its own that leaves to TMA what it can.
 
     ```mlir
     !splitk.ring<tma, 4 x [<64x64xbf16, swizzle = 128>, <16x64xbf16, swizzle = 128>]>
     ```
   }];
   let parameters = (ins EnumParameter<SplitK_Fill>:$fill, "int64_t":$stages,
-                        ArrayRefParameter<"SharedType">:$tiles);
-  let assemblyFormat = "`<` $fill `,` $stages `x` ` ` `[` $tiles `]` `>`";
+                        OptionalArrayRefParameter<"SharedType">:$tiles);
+  let assemblyFormat =
+      "`<` $fill `,` $stages `x` ` ` `[` (`]`) : ($tiles^ `]`)? `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = "RingLayout getLayout() const;";
 }

@@ -45,13 +45,28 @@ struct Boxes {
 struct RingLayout {
   static constexpr int64_t kBarrierBytes = 8;
 
-  /// A stage holds one tile of each size. Two barriers for each stage may
-  /// follow the last.
-  RingLayout(llvm::ArrayRef<int64_t> tileBytes, bool hasBoxes, int64_t stages,
-             bool hasBarriers);
+  struct Tile {
+    int64_t bytes;
+    bool isBoxed;
+  };
+
+  /// A stage holds each of `tiles`. Two barriers for each stage may follow the
+  /// last.
+  RingLayout(llvm::ArrayRef<Tile> tiles, int64_t stages, bool hasBarriers);
 
   llvm::SmallVector<int64_t, 2> tileOffsets;
   int64_t stageBytes = 0, barrierOffset, totalBytes;
+};
+
+/// Where a grouped schedule keeps its lists of i32, in bytes. Two have an entry
+/// for each group, one for the rows without, and one for the end. Then each
+/// warp has the rows of its current tile.
+struct RoutingLayout {
+  RoutingLayout(int64_t groups, int64_t tileRows, int64_t threads)
+      : firstRowsOffset(4 * (groups + 2)), rowsOffset(2 * firstRowsOffset),
+        totalBytes(rowsOffset + 4 * tileRows * threads / kLanes) {}
+
+  int64_t firstTilesOffset = 0, firstRowsOffset, rowsOffset, totalBytes;
 };
 
 } // namespace mlir::splitk

@@ -20,8 +20,12 @@ class KernelBuilder;
 /// A run of instructions on one stage.
 struct Multiply {
   const Tiling &tiling;
-  /// The stage's shared tiles, for the instruction's M and N.
+  /// The stage's shared tiles, for the instruction's M and N, as far as it
+  /// reads them itself.
   ValueRange tiles;
+  /// Brings some of each warp's K of a factor into the registers of
+  /// `getFragmentLayout`.
+  function_ref<Value(const OperandTile &, int64_t first, int64_t depth)> load;
   /// The accumulators, which are null to start from zero, and their type.
   Value sum;
   TileType type;
@@ -89,6 +93,8 @@ public:
                                 const OperandTile &operand) const = 0;
   /// The permutation of a tile's low columns that makes runs of `run`.
   virtual LinearMap dealColumns(int64_t run) const { return {}; }
+  /// Whether the factors' rows and k may go to its registers in any order.
+  virtual bool takesAnyOrder() const { return false; }
   /// The registers into which `depth` of operand `index` is loaded for `sums`.
   virtual TileLayout getFragmentLayout(const MmaPlan &plan,
                                        const TileLayout &sums, unsigned index,
@@ -98,9 +104,10 @@ public:
   // Search
   //===--------------------------------------------------------------------===//
 
-  /// Whether to try it unasked. In batch-invariant mode, all that are tried for
-  /// some types must round alike.
-  virtual bool isWorthTrying(const Arithmetic &arithmetic, const Chip &chip,
+  /// Whether to try it unasked, on `arithmetic`. In batch-invariant mode, all
+  /// that are tried for some types must round alike.
+  virtual bool isWorthTrying(const Problem &problem,
+                             const Arithmetic &arithmetic, const Chip &chip,
                              bool batchInvariant) const = 0;
   /// Whether a pinned `instruction` means this family, if no earlier one.
   virtual bool hasShape(const TileShape &instruction) const = 0;

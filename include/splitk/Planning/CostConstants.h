@@ -57,6 +57,7 @@ public:
   double perReducedSlice = 0.0043;
   /// What a launch costs on top when it cannot overlap the one before.
   double noOverlap = 1;
+  double routing = 0.7;
 
   // In bytes for each clock of one multiprocessor.
   double tmaRate = 47;
@@ -77,6 +78,7 @@ public:
   double copyInstruction = 2.2;
   double registerCopy = 2.2;
   double tmaZeroLine = 5.2;
+  double producerCopy = 20;
 
   // Pure numbers.
   double fewWarpsPenalty = 0.21;
@@ -88,9 +90,15 @@ public:
   double copyStraddlePenalty = 4;
   double crowdingPenalty = 0.35;
   double drainSteps = 2.1;
+  double decodeInstruction = 1;
+  double decodedLoad = 2;
+  double foldInstruction = 1;
+  double fewDecodersPenalty = 0.5;
+  double narrowSideSteps = 2;
   /// Bounds on the same transfers add up more than bounds on different units.
   double memoryNorm = 4.7;
   double overlapNorm = 6.5;
+  double regionNorm = 2;
 
 private:
   /// In the order of `MmaFamily::getAll`.

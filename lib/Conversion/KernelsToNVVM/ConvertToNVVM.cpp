@@ -99,11 +99,8 @@ struct WarpIdLowering : ConvertOpToLLVMPattern<WarpIdOp> {
   matchAndRewrite(WarpIdOp op, OpAdaptor,
                   ConversionPatternRewriter &rewriter) const override {
     KernelBuilder b(op, rewriter.getListener());
-    Value allLanes = b.i32(-1), own = b.thread() / kLanes, firstLane = b.i32(0);
-    rewriter.replaceOp(op,
-                       NVVM::ShflOp::create(b, b.getI32Type(), allLanes, own,
-                                            firstLane, b.i32(kLanes - 1),
-                                            NVVM::ShflKind::idx, nullptr));
+    Int own = b.thread() / kLanes;
+    rewriter.replaceOp(op, Value(b.readLane(own, b.i32(0))));
     return success();
   }
 };

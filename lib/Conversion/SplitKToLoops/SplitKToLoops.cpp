@@ -13,6 +13,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -31,7 +32,8 @@ namespace {
 class LoopNest {
 public:
   explicit LoopNest(IndexedOpInterface op)
-      : b(op.getLoc(), op), accesses(op.getAccesses()), maps(op.getFullMaps()) {
+      : b(op.getLoc(), op), accesses(op.getAccesses()), maps(op.getFullMaps()),
+        grouping(getGrouping(op)), groups(isa<ReduceOp>(op) ? 1 : 2) {
     for (Dim dim : kDims) {
       sizes.push_back(getValueOrCreateConstantIndexOp(
           b, b.getLoc(), createSize(b, b.getLoc(), accesses, dim)));
@@ -74,13 +76,33 @@ public:
     return memref::LoadOp::create(b, value, getIndices(maps[operand]));
   }
 
-  Value inlineRegion(Region &region, ValueRange arguments) {
+  /// The arguments of a table are the operands themselves.
+  Value inlineBody(Block &body, ValueRange arguments) {
     IRMapping mapping;
-    mapping.map(region.getArguments(), arguments);
-    for (Operation &op : region.front().without_terminator())
-      b.clone(op, mapping);
-    return mapping.lookup(region.front().getTerminator()->getOperand(0));
+    mapping.map(body.getArguments(), arguments);
+    for (Operation &op : body.without_terminator()) {
+      if (auto coordinate = dyn_cast<IndexOp>(op))
+        mapping.map(coordinate.getResult(), at(coordinate.getDim()));
+      else if (auto lookup = dyn_cast<LookupOp>(op))
+        mapping.map(lookup.getResult(), lookUp(lookup, mapping));
+      else
+        b.clone(op, mapping);
+    }
+    return mapping.lookup(body.getTerminator()->getOperand(0));
   }
+
+  /// Runs `body` on each batch and row. A row of a grouped op has one batch,
+  /// its group, which is the number of groups if it has none.
+  void forEachRow(function_ref<void()> body) {
+    if (!grouping)
+      return loop({Dim::Batch, Dim::M}, body);
+    loop(Dim::M, [&] {
+      llvm::SaveAndRestore outer(at(Dim::Batch), findGroup());
+      body();
+    });
+  }
+
+  Value hasGroup() { return isBelow(at(Dim::Batch), getSize(Dim::Batch)); }
 
   /// Runs `epilogue` on `sum` and the operands before the output, and stores.
   void finish(Region &epilogue, Value sum) {
@@ -88,8 +110,12 @@ public:
     unsigned output = accesses.size() - 1;
     for (unsigned input :
          llvm::seq(output + 1 - epilogue.getNumArguments(), output))
-      arguments.push_back(load(input));
-    Value result = inlineRegion(epilogue, arguments);
+      arguments.push_back(accesses[input].uses(Dim::Batch)
+                              ? orZero(hasGroup(),
+                                       accesses[input].getElementType(),
+                                       [&] { return load(input); })
+                              : load(input));
+    Value result = inlineBody(epilogue.front(), arguments);
     memref::StoreOp::create(b, result, accesses.back().getValue(),
                             getIndices(maps.back()));
   }
@@ -119,7 +145,59 @@ private:
     return *affine::expandAffineMap(b, b.getLoc(), map, point);
   }
 
+  Value isBelow(Value x, Value limit) {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, x, limit);
+  }
+
+  Value orZero(Value condition, Type type, function_ref<Value()> compute) {
+    auto branch =
+        scf::IfOp::create(b, type, condition, /*withElseRegion=*/true);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(branch.thenBlock());
+    scf::YieldOp::create(b, compute());
+    b.setInsertionPointToStart(branch.elseBlock());
+    scf::YieldOp::create(b, createZero(type));
+    return branch.getResult(0);
+  }
+
+  Value lookUp(LookupOp op, const IRMapping &mapping) {
+    Value table = mapping.lookup(op.getTable());
+    Value inside = arith::ConstantIntOp::create(b, 1, 1);
+    SmallVector<Value> indices;
+    for (auto [own, extent] : llvm::zip_equal(
+             op.getIndices(), cast<MemRefType>(table.getType()).getShape())) {
+      indices.push_back(mapping.lookup(own));
+      inside = arith::AndIOp::create(b, inside,
+                                     isBelow(indices.back(), index(extent)));
+    }
+    return orZero(inside, op.getType(),
+                  [&] { return memref::LoadOp::create(b, table, indices); });
+  }
+
+  Value findGroup() {
+    Value count = getSize(Dim::Batch);
+    auto read = [&] {
+      return arith::IndexCastOp::create(b, b.getIndexType(), load(groups));
+    };
+    if (grouping == Grouping::Indices)
+      return arith::MinUIOp::create(b, read(), count);
+    auto search = scf::ForOp::create(b, index(0), count, index(1), count);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(search.getBody());
+    llvm::SaveAndRestore outer(at(Dim::Batch), search.getInductionVar());
+    Value isAbove =
+        arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, read(), at(Dim::M));
+    Value first = arith::MinUIOp::create(
+        b, search.getRegionIterArg(0),
+        arith::SelectOp::create(b, isAbove, at(Dim::Batch), count));
+    scf::YieldOp::create(b, first);
+    return search.getResult(0);
+  }
+
   SmallVector<AffineMap> maps;
+  std::optional<Grouping> grouping;
+  /// The operand that holds them, if there is a grouping.
+  unsigned groups;
   SmallVector<Value> sizes, point;
 };
 
@@ -133,36 +211,48 @@ struct Cut {
 /// Builds a `gemm` or a `partial_gemm`, one row of sums at a time.
 class ProductLoops : LoopNest {
 public:
-  ProductLoops(IndexedOpInterface op, GemmFlags flags, Cut cut)
-      : LoopNest(op), epilogue(op->getRegion(0)), flags(flags), cut(cut),
-        accumulator(epilogue.getArgument(0).getType()),
-        held(accumulator.isF16() ? b.getF32Type() : accumulator) {}
+  ProductLoops(ProductOpInterface op, Cut cut)
+      : LoopNest(op), op(op), cut(cut), held(getHeld(op.getAccumulatorType())) {
+  }
 
   void build() {
-    Value total = createRow(), partial = createRow();
-    loop({Dim::Slice, Dim::Batch, Dim::M}, [&] {
-      updateRow(total, [&] { return createZero(held); });
+    Value total = createRow(held), partial = createRow(held);
+    Block *fold = op.getBody(FactorRegion::Fold);
+    Value period =
+        createRow(fold ? getHeld(fold->getArgument(0).getType()) : held);
+    auto buildRow = [&] {
+      clear(total);
       Value first = arith::MulIOp::create(b, at(Dim::Slice), index(cut.group));
-      loop(first, add(first, index(cut.group)), [&](Value partition) {
-        sumPartition(partial, partition);
+      Value count =
+          arith::SelectOp::create(b, hasGroup(), index(cut.group), index(0));
+      loop(first, add(first, count), [&](Value partition) {
+        Value begin = createStart(partition);
+        Value end = createStart(add(partition, index(1)));
+        if (fold)
+          sumFolds(partial, period, begin, end);
+        else
+          sumProducts(partial, begin, end);
         updateRow(total, [&] {
           Value before = read(total);
           return add(before, read(partial));
         });
       });
-      loop(Dim::N,
-           [&] { finish(epilogue, convert(read(total), accumulator)); });
-    });
-    memref::DeallocOp::create(b, total);
-    memref::DeallocOp::create(b, partial);
+      loop(Dim::N, [&] {
+        finish(getEpilogue(op), convert(read(total), op.getAccumulatorType()));
+      });
+    };
+    loop(Dim::Slice, [&] { forEachRow(buildRow); });
+    for (Value row : {total, partial, period})
+      memref::DeallocOp::create(b, row);
   }
 
 private:
-  bool has(GemmFlags flag) const { return bitEnumContainsAny(flags, flag); }
+  bool has(GemmFlags flag) { return bitEnumContainsAny(op.getFlags(), flag); }
+  Type getHeld(Type sum) { return sum.isF16() ? b.getF32Type() : sum; }
 
-  Value createRow() {
+  Value createRow(Type type) {
     return memref::AllocOp::create(
-        b, MemRefType::get(ShapedType::kDynamic, held), getSize(Dim::N));
+        b, MemRefType::get(ShapedType::kDynamic, type), getSize(Dim::N));
   }
   Value read(Value row) { return memref::LoadOp::create(b, row, at(Dim::N)); }
   void write(Value row, Value value) {
@@ -170,6 +260,10 @@ private:
   }
   void updateRow(Value row, function_ref<Value()> compute) {
     loop(Dim::N, [&] { write(row, compute()); });
+  }
+
+  void clear(Value row) {
+    updateRow(row, [&] { return createZero(getElementTypeOrSelf(row)); });
   }
 
   /// Where along K `partition` starts. The one past the last starts at K.
@@ -193,10 +287,8 @@ private:
                                    arith::MulIOp::create(b, tiles, tile));
   }
 
-  void sumPartition(Value row, Value partition) {
-    updateRow(row, [&] { return createZero(held); });
-    Value begin = createStart(partition);
-    Value end = createStart(add(partition, index(1)));
+  void sumProducts(Value row, Value begin, Value end) {
+    clear(row);
     auto addTerm = [&] { write(row, multiplyAdd(read(row))); };
     if (accesses[1].getContiguousDim() == Dim::N)
       loop(Dim::K, begin, end, [&] { loop(Dim::N, addTerm); });
@@ -204,9 +296,40 @@ private:
       loop(Dim::N, [&] { loop(Dim::K, begin, end, addTerm); });
   }
 
+  /// `sums` is a row for one period.
+  void sumFolds(Value row, Value sums, Value begin, Value end) {
+    clear(row);
+    Value period = index(static_cast<int64_t>(*op.getPeriod()));
+    auto periods = scf::ForOp::create(b, begin, end, period);
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(periods.getBody());
+    Value first = periods.getInductionVar();
+    sumProducts(sums, first,
+                arith::MinUIOp::create(b, add(first, period), end));
+    llvm::SaveAndRestore outer(at(Dim::K), first);
+    updateRow(row, [&] {
+      Type type = op.getBody(FactorRegion::Fold)->getArgument(0).getType();
+      Value term = run(FactorRegion::Fold, {convert(read(sums), type)});
+      return add(read(row), convert(term, held));
+    });
+  }
+
+  /// Runs `region` on `arguments` and its operands. Without it, gives the
+  /// first.
+  Value run(FactorRegion region, SmallVector<Value> arguments = {}) {
+    Block *body = op.getBody(region);
+    for (unsigned operand : op.getOperandsOf(region)) {
+      bool isTable =
+          body && isa<TableType>(body->getArgument(arguments.size()).getType());
+      arguments.push_back(isTable ? accesses[operand].getValue()
+                                  : load(operand));
+    }
+    return body ? inlineBody(*body, arguments) : arguments.front();
+  }
+
   Value loadB() {
     if (!has(GemmFlags::ShuffledB))
-      return load(1);
+      return run(FactorRegion::DecodeB);
     LinearMap shuffle = getColumnShuffle(accesses[1].getElementBits());
     Value column = at(Dim::N);
     Value stored = arith::AndIOp::create(b, column, index(-shuffle.getSize()));
@@ -221,16 +344,17 @@ private:
     return load(1);
   }
 
-  Value widen(Value factor, GemmFlags unsignedFlag) {
+  Value widen(Value factor, Type type, GemmFlags unsignedFlag) {
     if (has(GemmFlags::TF32))
       return createRoundToTF32(b, b.getLoc(), factor);
-    return convert(factor, held, has(unsignedFlag));
+    return convert(factor, type, has(unsignedFlag));
   }
 
   Value multiplyAdd(Value sum) {
-    Value x = widen(load(0), GemmFlags::UnsignedA);
-    Value y = widen(loadB(), GemmFlags::UnsignedB);
-    if (isa<FloatType>(held))
+    Type type = sum.getType();
+    Value x = widen(run(FactorRegion::DecodeA), type, GemmFlags::UnsignedA);
+    Value y = widen(loadB(), type, GemmFlags::UnsignedB);
+    if (isa<FloatType>(type))
       return math::FmaOp::create(b, x, y, sum);
     Value product = arith::MulIOp::create(b, x, y);
     return has(GemmFlags::Saturate) ? addSaturating(sum, product)
@@ -238,7 +362,8 @@ private:
   }
 
   Value addSaturating(Value sum, Value term) {
-    unsigned bits = held.getIntOrFloatBitWidth();
+    Type type = sum.getType();
+    unsigned bits = type.getIntOrFloatBitWidth();
     Type wide = b.getIntegerType(2 * bits);
     auto bound = [&](const APInt &value) -> Value {
       return arith::ConstantIntOp::create(b, wide, value.sext(2 * bits));
@@ -247,13 +372,12 @@ private:
     sum = add(sum, convert(term, wide));
     sum = arith::MaxSIOp::create(b, sum, bound(APInt::getSignedMinValue(bits)));
     sum = arith::MinSIOp::create(b, sum, bound(APInt::getSignedMaxValue(bits)));
-    return convert(sum, held);
+    return convert(sum, type);
   }
 
-  Region &epilogue;
-  GemmFlags flags;
+  ProductOpInterface op;
   Cut cut;
-  Type accumulator, held;
+  Type held;
 };
 } // namespace
 
@@ -270,7 +394,7 @@ static LogicalResult lower(GemmOp op) {
   std::optional<Cut> cut = getCut(op.getPlanAttr());
   if (cut)
     cut->group = op.getPlanAttr().getPartitions().value_or(1);
-  ProductLoops(op, op.getFlags(), cut.value_or(Cut())).build();
+  ProductLoops(op, cut.value_or(Cut())).build();
   return success();
 }
 
@@ -280,7 +404,7 @@ static LogicalResult lower(PartialGemmOp op) {
     return op.emitOpError()
            << "needs a plan with a block and a balanced or cutlass "
               "slicing to say where its slices end; run splitk-plan first";
-  ProductLoops(op, op.getFlags(), *cut).build();
+  ProductLoops(op, *cut).build();
   return success();
 }
 
@@ -290,7 +414,7 @@ static LogicalResult lower(ReduceOp op) {
   Type type = op.getAccumulatorType();
   Value initial = arith::ConstantOp::create(
       b, op.getInitial().value_or(b.getZeroAttr(type)));
-  nest.loop({Dim::Batch, Dim::M, Dim::N}, [&] {
+  auto buildElement = [&] {
     auto slices = scf::ForOp::create(b, nest.index(0), nest.getSize(Dim::Slice),
                                      nest.index(1), initial);
     b.setInsertionPointToStart(slices.getBody());
@@ -299,11 +423,12 @@ static LogicalResult lower(ReduceOp op) {
     scf::YieldOp::create(
         b, op.getCombiner().empty()
                ? nest.add(sum, nest.convert(partial, type))
-               : nest.inlineRegion(op.getCombiner(), {sum, partial}));
+               : nest.inlineBody(op.getCombiner().front(), {sum, partial}));
     b.setInsertionPointAfter(slices);
     nest.at(Dim::Slice) = nest.index(0);
     nest.finish(op.getEpilogue(), slices.getResult(0));
-  });
+  };
+  nest.forEachRow([&] { nest.loop(Dim::N, buildElement); });
   return success();
 }
 

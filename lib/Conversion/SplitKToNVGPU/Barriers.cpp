@@ -5,6 +5,8 @@
 #include "Memory.h"
 #include "splitk/IR/WarpOps.h"
 
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
 using namespace mlir;
 using namespace mlir::splitk;
 
@@ -25,6 +27,12 @@ void Barriers::init(Int index, int64_t arrivals) const {
 void Barriers::arrive(Int index) const {
   nvgpu::MBarrierArriveOp::create(b, b.getType<nvgpu::MBarrierTokenType>(),
                                   group, index.toIndex());
+}
+
+void Barriers::arriveAfterCopies(Int index) const {
+  NVVM::CpAsyncMBarrierArriveOp::create(
+      b, b.address(group.getDefiningOp<BarriersOp>().getWords(), index),
+      /*noinc=*/true);
 }
 
 void Barriers::expectBytes(Int index, int64_t bytes) const {

@@ -17,6 +17,9 @@ public:
 
   void init(Int index, int64_t arrivals) const;
   void arrive(Int index) const;
+  /// Arrives once the thread's `cp.async` have landed, without waiting for
+  /// that.
+  void arriveAfterCopies(Int index) const;
   /// Arrives, and makes the phase wait for that many bytes too.
   void expectBytes(Int index, int64_t bytes) const;
   void wait(Int index, Int isOddPhase) const;

@@ -6,7 +6,9 @@ add_splitk_library(SplitKToNVGPU
   Block/Epilogue/Epilogue.cpp
   Block/LowerParts.cpp
   Block/MainLoop/MainLoop.cpp
+  Block/MainLoop/Operands.cpp
   Block/MainLoop/SumPartials.cpp
+  Block/Schedule/Routing.cpp
   Block/Schedule/Schedule.cpp
   Block/Schedule/WorkItem.cpp
   Memory.cpp
@@ -21,8 +23,10 @@ add_splitk_library(SplitKToNVGPU
   Product/PlannedOp.cpp
   Product/Split.cpp
   Runs.cpp
+  Warp/BitOrigins.cpp
   Warp/Fragments.cpp
   Warp/LowerWarps.cpp
+  Warp/PairElements.cpp
 
   LINK_LIBS
   SplitKDialect

@@ -139,31 +139,68 @@ static Memory getWholeBuffer(KernelBuilder &b, const Access &access) {
           source.getElementType()};
 }
 
-/// Whether the offset of a sum of coordinates is the sum of their offsets. It
-/// is enough that this holds for coordinates that share no low bits.
-static bool isAdditive(const Access &access, Dim dim) {
-  auto runs = access.getRuns(dim);
-  return runs.size() < 2 ||
-         (runs.size() == 2 && llvm::isPowerOf2_64(runs.front().extent));
+Int splitk::loadEntry(KernelBuilder &b, Value list, Int index) {
+  return b.wrap(memref::LoadOp::create(b, list, Value(index.toIndex())));
 }
 
-GlobalTile::GlobalTile(KernelBuilder &b, const Access &access, Dim rows,
-                       Dim columns, const Point &origin, Int position)
-    : b(b), access(access), memory(getWholeBuffer(b, access)), rows(rows),
-      columns(columns), first(origin) {
+GlobalOperand::GlobalOperand(KernelBuilder &b, const Access &access)
+    : b(b), access(access), memory(getWholeBuffer(b, access)) {
   auto metadata =
       memref::ExtractStridedMetadataOp::create(b, access.getValue());
   auto toInt = [&](OpFoldResult value) {
     return b.wrap(getValueOrCreateConstantIndexOp(b, b.getLoc(), value));
   };
   strides = llvm::map_to_vector(metadata.getConstifiedMixedStrides(), toInt);
+  firstOffset = toInt(metadata.getConstifiedMixedOffset());
+}
+
+Int GlobalOperand::getOffset(Dim dim, Int coordinate) const {
+  Int offset = b.i64(0).toIndex();
+  for (const Piece &run : access.getRuns(dim)) {
+    Int index = coordinate / run.divisor;
+    if (run.wraps)
+      index = index % run.extent;
+    offset = index.toIndex() * strides[run.axis] + offset;
+  }
+  return offset;
+}
+
+Value GlobalOperand::load(ArrayRef<Int> indices) const {
+  Int offset = firstOffset;
+  for (auto [index, stride] : llvm::zip_equal(indices, strides))
+    offset = index.toIndex() * stride + offset;
+  return memory.load(offset, 1).front();
+}
+
+Value GlobalOperand::load(const Point &point) const {
+  Int offset = firstOffset;
+  for (Dim dim : kDims)
+    if (access.uses(dim))
+      offset = getOffset(dim, point[dim]) + offset;
+  return memory.load(offset, 1).front();
+}
+
+/// Whether the offset of a sum of coordinates is the sum of their offsets. It
+/// is enough that this holds for coordinates that share no low bits.
+bool GlobalTile::isAdditive(Dim dim) const {
+  if (dim != rows && dim != columns)
+    return true;
+  auto runs = access.getRuns(dim);
+  return !(dim == Dim::M && first.rowList && !runs.empty()) &&
+         access.getSharing(dim) == 1 &&
+         (runs.size() < 2 ||
+          (runs.size() == 2 && llvm::isPowerOf2_64(runs.front().extent)));
+}
+
+GlobalTile::GlobalTile(KernelBuilder &b, const Access &access, Dim rows,
+                       Dim columns, const Point &origin, Int position)
+    : GlobalOperand(b, access), rows(rows), columns(columns), first(origin),
+      sharedOffset(firstOffset) {
   first[rows] = first[rows] + (position >> 16);
   first[columns] = first[columns] + (position & kColumnBits);
-
-  sharedOffset = toInt(metadata.getConstifiedMixedOffset());
   for (Dim dim : kDims)
-    if (access.uses(dim) && isAdditive(access, dim))
-      sharedOffset = getOffset(dim, first[dim]) + sharedOffset;
+    if (access.uses(dim) && isAdditive(dim))
+      sharedOffset = GlobalOperand::getOffset(dim, first[dim]) + sharedOffset;
 }
 
 int64_t GlobalTile::getDistance(uint32_t step, Dim dim) const {
@@ -172,26 +209,21 @@ int64_t GlobalTile::getDistance(uint32_t step, Dim dim) const {
   return dim == columns ? getColumn(step) : 0;
 }
 
-Int GlobalTile::getOffset(Dim dim, Int coordinate) const {
-  Int offset = b.i64(0).toIndex();
-  auto runs = access.getRuns(dim);
-  for (const Piece &run : runs) {
-    Int index = coordinate / run.divisor;
-    if (&run != &runs.back())
-      index = index % run.extent;
-    offset = index.toIndex() * strides[run.axis] + offset;
-  }
-  return offset;
+Int GlobalTile::getCoordinate(uint32_t step, Dim dim) const {
+  Int coordinate = first[dim] + getDistance(step, dim);
+  return dim == Dim::M && first.rowList
+             ? loadEntry(b, first.rowList, coordinate)
+             : coordinate;
 }
 
 Int GlobalTile::getOffset(uint32_t step) const {
   Int offset = sharedOffset;
   for (Dim dim : kDims) {
     int64_t distance = getDistance(step, dim);
-    if (!isAdditive(access, dim))
-      offset = offset + getOffset(dim, first[dim] + distance);
+    if (!isAdditive(dim))
+      offset = offset + GlobalOperand::getOffset(dim, getCoordinate(step, dim));
     else if (distance)
-      offset = offset + getOffset(dim, b.i32(distance));
+      offset = offset + GlobalOperand::getOffset(dim, b.i32(distance));
   }
   return offset;
 }
@@ -205,6 +237,8 @@ Int GlobalTile::isBelow(uint32_t step, Dim dim, Int limit) const {
 }
 
 Int GlobalTile::isInside(uint32_t step, Dim dim, int64_t extent) const {
+  if (dim == Dim::M && first.rowList)
+    return !getCoordinate(step, dim).equals(-1);
   int64_t size = access.getStaticSize(dim);
   if (ShapedType::isStatic(size) && size % extent == 0)
     return b.boolean(true);

@@ -49,6 +49,8 @@ private:
 /// to ignores the dimensions that it does not use, and those may be null.
 struct Point {
   std::array<Int, kDims.size()> coordinates;
+  /// If set, M counts entries of this list, each of which is a row or -1.
+  Value rowList = nullptr;
 
   Int &operator[](Dim dim) { return coordinates[llvm::to_underlying(dim)]; }
   Int operator[](Dim dim) const {
@@ -56,16 +58,38 @@ struct Point {
   }
 };
 
-/// An operand in global memory, seen through a tile whose rows and columns run
-/// along two of its dimensions.
-class GlobalTile {
+/// Entry `index` of a row of i32.
+Int loadEntry(KernelBuilder &b, Value list, Int index);
+
+/// An operand in global memory.
+class GlobalOperand {
+public:
+  GlobalOperand(KernelBuilder &b, const Access &access);
+
+  const Memory &getMemory() const { return memory; }
+  /// The element at `indices`, which has one for each axis.
+  Value load(ArrayRef<Int> indices) const;
+  /// The element at `point`, which has no list.
+  Value load(const Point &point) const;
+
+protected:
+  Int getOffset(Dim dim, Int coordinate) const;
+
+  KernelBuilder &b;
+  const Access &access;
+  Memory memory;
+  SmallVector<Int> strides;
+  Int firstOffset;
+};
+
+/// One that is seen through a tile whose rows and columns run along two of its
+/// dimensions.
+class GlobalTile : public GlobalOperand {
 public:
   /// The tile starts at `origin`, and this thread's register 0 is at `position`
   /// within it.
   GlobalTile(KernelBuilder &b, const Access &access, Dim rows, Dim columns,
              const Point &origin, Int position);
-
-  const Memory &getMemory() const { return memory; }
 
   /// The offset of the element that lies `step` on from register 0.
   Int getOffset(uint32_t step) const;
@@ -78,13 +102,10 @@ public:
 
 private:
   int64_t getDistance(uint32_t step, Dim dim) const;
-  Int getOffset(Dim dim, Int coordinate) const;
+  Int getCoordinate(uint32_t step, Dim dim) const;
+  bool isAdditive(Dim dim) const;
 
-  KernelBuilder &b;
-  const Access &access;
-  Memory memory;
   Dim rows, columns;
-  SmallVector<Int> strides;
   Point first;
   /// The part of every offset that `getOffset` need not compute again.
   Int sharedOffset;

@@ -35,10 +35,11 @@ def SplitKLowerParts : Pass<"splitk-lower-parts"> {
   let description = [{
     The schedule, the combine and the epilogue become loops, loads and stores.
     The main loop becomes a `splitk.pipeline`, whose consumer multiplies as the
-    plan's instruction family says.
+    plan's instruction family says. The factors' regions become scalar code.
   }];
   let dependentDialects = [
     "arith::ArithDialect", "gpu::GPUDialect", "LLVM::LLVMDialect",
+    "math::MathDialect",
     "memref::MemRefDialect", "NVVM::NVVMDialect", "scf::SCFDialect",
     "vector::VectorDialect",
   ];
@@ -72,6 +73,21 @@ def SplitKLowerWarps : Pass<"splitk-lower-warps"> {
     "arith::ArithDialect", "gpu::GPUDialect", "LLVM::LLVMDialect",
     "math::MathDialect", "memref::MemRefDialect", "nvgpu::NVGPUDialect",
     "NVVM::NVVMDialect", "vector::VectorDialect",
+  ];
+}
+
+def SplitKPairElements : Pass<"splitk-pair-elements"> {
+  let summary = "Compute the two 16-bit floats of a word together";
+  let description = [{
+    Rewrites the scalar code behind each `vector.from_elements` of two f16 or bf16
+    on packed words. A field of bits becomes a float by taking a fixed exponent,
+    whichever shifts and masks spell it; whole numbers are added and subtracted in
+    that form; e2m1 moves its bits into place; and other arithmetic goes in pairs.
+    Each rewrite gives the same bits, and what none matches stays as it is.
+  }];
+  let dependentDialects = [
+    "arith::ArithDialect", "LLVM::LLVMDialect", "NVVM::NVVMDialect",
+    "vector::VectorDialect",
   ];
 }
 

@@ -17,6 +17,7 @@ namespace mlir::splitk {
 /// The operands of a `splitk.work_item`.
 struct WorkItem {
   Int batch, m, n, kBegin, kEnd, tile, part, parts, firstSlot;
+  Value rowList = nullptr;
 
   /// `item` must come from a `splitk.work_item`.
   static WorkItem get(KernelBuilder &b, Value item);
@@ -31,7 +32,7 @@ struct WorkItem {
                     Slicing slicing) const;
 
   /// The first element of the item's tile, at the start of its K.
-  Point getOrigin() const { return {{batch, m, n, kBegin, part}}; }
+  Point getOrigin() const { return {{batch, m, n, kBegin, part}, rowList}; }
 };
 
 /// Takes parts 0 to `count` - 1 into `sums` in order. The loads of `perStage`

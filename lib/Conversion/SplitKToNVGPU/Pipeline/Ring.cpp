@@ -46,7 +46,8 @@ SmallVector<Transfer> RingLowering::getTransfers(Int step, Share share) {
                              get(fill.getRow()),
                              {},
                              get(fill.getK()),
-                             {}}},
+                             {}},
+                            mapping.lookupOrDefault(fill.getRows())},
                            fill.getLimit() ? std::optional(get(fill.getLimit()))
                                            : std::nullopt});
     }

@@ -21,15 +21,16 @@ static LinearMap getMemoryOrder(SharedType tile) {
 }
 
 ThreadCopy::ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
-                       Int exists)
+                       Int exists, bool byOneWarp)
     : b(b), transfer(transfer), tile(this->transfer.op.getTile().getType()),
       access(this->transfer.op.getAccess()),
       width(this->transfer.op.getWidth()),
-      shared(b, buffer, tile.getElementType()), exists(exists) {
+      shared(b, buffer, tile.getElementType()), exists(exists),
+      thread(byOneWarp ? b.thread() % kLanes : b.thread()) {
   bool isAsync = this->transfer.op.getAsync();
-  TileLayout layout =
-      TileLayout::deal(getMemoryOrder(tile), llvm::Log2_64(width),
-                       llvm::Log2_64(b.getKernel().threads / kLanes));
+  TileLayout layout = TileLayout::deal(
+      getMemoryOrder(tile), llvm::Log2_64(width),
+      byOneWarp ? 0 : llvm::Log2_64(b.getKernel().threads / kLanes));
   unsigned bits = layout.registers.getNumBits();
   if (!isAsync)
     bits = std::min(bits, llvm::Log2_64(width * kMaxHeldCopies));
@@ -40,7 +41,7 @@ ThreadCopy::ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
   assert(std::ssize(copies.front().registers) == width &&
          "a copy's elements are neighbours in the tile");
 
-  Int copiesAny = b.isFirstIn(threads) & exists;
+  Int copiesAny = isFirst() & exists;
   if (isAsync)
     b.when(copiesAny, [&] { copyAsync(); });
   else if (!batches.getNumBits())
@@ -53,12 +54,12 @@ GlobalTile ThreadCopy::getSource(Int batch) const {
           Dim::M,
           Dim::K,
           transfer.origin,
-          b.apply(threads, b.thread()) | b.apply(batches, batch)};
+          b.apply(threads, thread) | b.apply(batches, batch)};
 }
 
 SwizzledIndex ThreadCopy::getTarget(Int batch) const {
   return {b, (threads + batches).then(tile.getOffsets()),
-          b.thread() | batch << threads.getNumBits(), b.i32(0)};
+          thread | batch << threads.getNumBits(), b.i32(0)};
 }
 
 Int ThreadCopy::isInside(const GlobalTile &source, const Run &copy) const {
@@ -108,7 +109,7 @@ void ThreadCopy::finish() {
   if (transfer.op.getAsync())
     return;
   if (!held.empty())
-    return b.when(b.isFirstIn(threads), [&] { store(b.i32(0), held); });
+    return b.when(isFirst(), [&] { store(b.i32(0), held); });
   b.when(exists, [&] {
     b.loop(b.i32(batches.getSize()), {}, [&](Int batch, ValueRange) {
       b.keepLoopRolled();

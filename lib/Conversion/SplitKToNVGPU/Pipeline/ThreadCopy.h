@@ -11,9 +11,10 @@ namespace mlir::splitk {
 /// One transfer, from when it starts until the tile is in shared memory.
 class ThreadCopy {
 public:
-  /// Starts to copy into `buffer`, if the step `exists`.
+  /// Starts to copy into `buffer`, if the step `exists`. Either all threads
+  /// take part, or one warp.
   ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
-             Int exists);
+             Int exists, bool byOneWarp = false);
 
   /// Ends a copy through registers. `cp.async` needs nothing more.
   void finish();
@@ -23,6 +24,8 @@ private:
   GlobalTile getSource(Int batch) const;
   SwizzledIndex getTarget(Int batch) const;
   Int isInside(const GlobalTile &source, const Run &copy) const;
+  /// Whether no earlier thread has the same copies.
+  Int isFirst() const { return (thread & threads.getFreeBits()).equals(0); }
   void copyAsync();
   Values load(Int batch, Int condition);
   void store(Int batch, ValueRange values);
@@ -34,6 +37,8 @@ private:
   int64_t width;
   Memory shared;
   Int exists;
+  /// Among those that take part.
+  Int thread;
   /// To positions, from a thread and from a batch.
   LinearMap threads, batches;
   SmallVector<Run> copies;

@@ -1,13 +1,15 @@
 //===- TmaRing.cpp - A ring that TMA fills --------------------------------===//
 //
-// One thread of the last warp produces, and the other warps consume. Each stage
-// has two barriers: "full" counts the bytes that have landed, and "empty" the
-// warps that have finished with it.
+// The last warp produces, and the other warps consume. Each stage has two
+// barriers: "full" counts the bytes that have landed, and "empty" the warps
+// that have finished with it. One lane asks TMA for the tiles that have a
+// tensor map. If there are others, all lanes copy those, and arrive at "full"
+// too.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Barriers.h"
-#include "Pipeline/Ring.h"
+#include "Pipeline/ThreadCopy.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -21,7 +23,11 @@ public:
   TmaRing(KernelBuilder &b, RingOp ring, PipelineOp op)
       : RingLowering(b, ring, op), stages(type.getStages()),
         consumers(b.getKernel().threads / kLanes - 1),
-        refills(b.isInLoop() || !op.fitsInStages()), first(b.i32(0)) {}
+        refills(b.isInLoop() || !op.fitsInStages()), first(b.i32(0)) {
+    for (FillOp fill : op.getProducer().getOps<FillOp>())
+      if (!isMapped(fill))
+        (fill.getAsync() ? hasAsyncCopies : hasRegisterCopies) = true;
+  }
 
   Value emit() override;
 
@@ -36,13 +42,22 @@ private:
     return ((first + step) / stages & 1).equals(1);
   }
   Int getEmpty(Int stage) const { return stage + stages; }
-  void syncWarp() { NVVM::SyncWarpOp::create(b, b.i32(-1)); }
+  bool isMapped(FillOp fill) {
+    return fill.getTileIndex() < ring.getTensorMaps().size();
+  }
+  bool hasCopies() const { return hasAsyncCopies || hasRegisterCopies; }
+  void inOneLane(bool elects, function_ref<void()> body) {
+    b.when(elects ? b.wrap(NVVM::ElectSyncOp::create(b, b.getI1Type(), nullptr))
+                  : b.boolean(true),
+           body);
+  }
   Value setUp();
+  void copy(ArrayRef<Transfer> transfers, Int stage);
   void load(const Transfer &transfer, Int stage);
   void runProducer();
 
   int64_t stages, consumers;
-  bool refills;
+  bool refills, hasAsyncCopies = false, hasRegisterCopies = false;
   /// The full barriers, by stage, and then the empty ones.
   std::optional<Barriers> barriers;
   /// The steps of earlier runs, modulo two turns of the ring.
@@ -61,7 +76,8 @@ Value TmaRing::setUp() {
       nvgpu::TmaPrefetchOp::create(b, map, Value());
   });
   b.when(b.thread() < stages, [&] {
-    barriers->init(b.thread(), 1);
+    barriers->init(b.thread(),
+                   1 + kLanes * (hasAsyncCopies + hasRegisterCopies));
     if (refills)
       barriers->init(getEmpty(b.thread()), consumers);
     fenceAsyncProxy(b);
@@ -105,19 +121,40 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
   }
 }
 
+void TmaRing::copy(ArrayRef<Transfer> transfers, Int stage) {
+  std::vector<ThreadCopy> copies;
+  for (const Transfer &transfer : transfers)
+    if (FillOp fill = transfer.op; !isMapped(fill))
+      copies.emplace_back(b, transfer, getBuffer(stage, fill.getTileIndex()),
+                          b.boolean(true), /*byOneWarp=*/true);
+  for (ThreadCopy &started : copies)
+    started.finish();
+}
+
 void TmaRing::produce(Int step, Share share) {
   Int stage = getStage(step);
-  if (share != Share::Rest) {
-    // A new barrier passes a wait for the phase before its first.
-    if (refills)
-      barriers->wait(getEmpty(stage), !isOddPhase(step));
+  // A new barrier passes a wait for the phase before its first.
+  if (share != Share::Rest && refills)
+    barriers->wait(getEmpty(stage), !isOddPhase(step));
+  SmallVector<Transfer> transfers = getTransfers(step, share);
+  inOneLane(hasCopies(), [&] {
     int64_t bytes = 0;
-    for (SharedType tile : type.getTiles())
+    for (SharedType tile :
+         type.getTiles().take_front(ring.getTensorMaps().size()))
       bytes += tile.getBytes();
-    barriers->expectBytes(stage, bytes);
-  }
-  for (const Transfer &transfer : getTransfers(step, share))
-    load(transfer, stage);
+    if (share != Share::Rest)
+      barriers->expectBytes(stage, bytes);
+    for (const Transfer &transfer : transfers)
+      if (isMapped(transfer.op))
+        load(transfer, stage);
+  });
+  copy(transfers, stage);
+  if (share == Share::Constant)
+    return;
+  if (hasAsyncCopies)
+    barriers->arriveAfterCopies(stage);
+  if (hasRegisterCopies)
+    barriers->arrive(stage);
 }
 
 void TmaRing::runProducer() {
@@ -129,6 +166,11 @@ void TmaRing::runProducer() {
 Int TmaRing::acquire(Int step) {
   Int stage = getStage(step);
   barriers->wait(stage, isOddPhase(step));
+  // Only a tile in boxes is read through the other proxy.
+  if (hasAsyncReads &&
+      llvm::any_of(type.getTiles().drop_front(ring.getTensorMaps().size()),
+                   std::mem_fn(&SharedType::getBoxed)))
+    fenceAsyncProxy(b);
   return stage;
 }
 
@@ -138,7 +180,7 @@ void TmaRing::release(Int step) {
   // One lane arrives for its warp, so the others' loads must be over.
   if (hasLoads) {
     fenceAsyncProxy(b);
-    syncWarp();
+    b.syncWarp();
   }
   b.when((b.thread() % kLanes).equals(0) & (step < steps),
          [&] { barriers->arrive(getEmpty(getStage(step))); });
@@ -151,9 +193,8 @@ Value TmaRing::emit() {
   }
   Int isConsumer = b.warp() < consumers;
   b.when(!isConsumer, [&] {
-    b.when(b.wrap(NVVM::ElectSyncOp::create(b, b.getI1Type(), nullptr)),
-           [&] { runProducer(); });
-    syncWarp();
+    inOneLane(!hasCopies(), [&] { runProducer(); });
+    b.syncWarp();
   });
   Value zero = b.zero(op.getType());
   auto runConsumer = [&] {

@@ -22,21 +22,22 @@ public:
         operands(kernel.getArguments().take_front(op->getNumOperands())),
         extras(kernel.getArguments().drop_front(op->getNumOperands())),
         maps(op.getFullMaps()) {
-    for (auto [operand, map] : llvm::zip_equal(operands, maps))
-      accesses.push_back(*Access::get(operand, map));
+    for (auto [operand, map, role] :
+         llvm::zip_equal(operands, maps, op.getRoles()))
+      accesses.push_back(*Access::get(operand, map, role));
   }
 
   void build();
 
 private:
+  Value viewShared(int64_t offset, int64_t bytes);
   void buildSharedMemory(const Tiling &tiling);
   void letNextKernelStart(Overlap now);
   Value buildSchedule();
-  void buildFold(Region &fold, Type sum);
   Value buildSum(Value item);
   void buildProduct(Value item);
   void buildReduction(Value item);
-  void buildEpilogue(Value item, Value tile, size_t firstInput);
+  void buildEpilogue(Value item, Value tile);
 
   const PlannedOp &planned;
   IndexedOpInterface op;
@@ -47,32 +48,36 @@ private:
   ValueRange operands, extras;
   SmallVector<AffineMap> maps;
   SmallVector<Access> accesses;
-  Value ring, buffer, barrier, scratch;
+  Value shared, ring, buffer, barrier, scratch, routing;
 };
 } // namespace
 
+Value KernelBody::viewShared(int64_t offset, int64_t bytes) {
+  auto getType = [&](int64_t count) {
+    return getSharedMemoryType(count, b.getI8Type());
+  };
+  if (!shared)
+    shared =
+        gpu::DynamicSharedMemoryOp::create(b, getType(ShapedType::kDynamic));
+  return memref::ViewOp::create(b, getType(bytes), shared,
+                                arith::ConstantIndexOp::create(b, offset),
+                                ValueRange());
+}
+
 void KernelBody::buildSharedMemory(const Tiling &tiling) {
   SharedMemoryMap map = tiling.getSharedMemory();
-  auto getType = [&](int64_t bytes) {
-    return getSharedMemoryType(bytes, b.getI8Type());
-  };
-  Value all =
-      gpu::DynamicSharedMemoryOp::create(b, getType(ShapedType::kDynamic));
-  auto view = [&](int64_t offset, int64_t bytes) -> Value {
-    if (!bytes)
-      return nullptr;
-    return memref::ViewOp::create(b, getType(bytes), all,
-                                  arith::ConstantIndexOp::create(b, offset),
-                                  ValueRange());
+  auto view = [&](int64_t offset, int64_t bytes) {
+    return bytes ? viewShared(offset, bytes) : Value();
   };
   barrier = view(map.barrierOffset, map.combineOffset - map.barrierOffset);
-  scratch = view(map.combineOffset, map.totalBytes - map.combineOffset);
+  scratch = view(map.combineOffset, map.routingOffset - map.combineOffset);
+  routing = view(map.routingOffset, map.totalBytes - map.routingOffset);
   buffer = view(map.exchangeOffset, map.exchangeBytes);
   ValueRange tensorMaps = extras.take_front(
       llvm::count_if(extras.getTypes(), llvm::IsaPred<TensorMapType>));
   extras = extras.drop_front(tensorMaps.size());
   ring = RingOp::create(b, tiling.getRingType(accesses, tiling.getSumLayout()),
-                        view(0, map.ringBytes), tensorMaps);
+                        viewShared(0, map.ringBytes), tensorMaps);
 }
 
 void KernelBody::letNextKernelStart(Overlap now) {
@@ -89,10 +94,12 @@ Value KernelBody::buildSchedule() {
         b, b.getLoc(), createSize(b, b.getLoc(), accesses, dim)));
 
   Plan plan = planned.plan.value_or(Plan());
-  auto schedule = ScheduleOp::create(b, sizes[0], sizes[1], sizes[2], sizes[3],
-                                     planned.getTile(), planned.getPartitions(),
-                                     plan.schedule.slicing, plan.schedule.order,
-                                     plan.schedule.swizzle);
+  auto schedule = ScheduleOp::create(
+      b, sizes[0], sizes[1], sizes[2], sizes[3], planned.getTile(),
+      planned.getPartitions(), plan.schedule.slicing, plan.schedule.order,
+      plan.schedule.swizzle, /*grouping=*/nullptr,
+      problem.grouping ? operands[planned.plan ? 2 : 1] : Value(), routing);
+  schedule.setGrouping(problem.grouping);
   gpu::ReturnOp::create(b);
   Block *body = b.createBlock(&schedule.getRegion(), {},
                               b.getType<WorkItemType>(), b.getLoc());
@@ -100,28 +107,25 @@ Value KernelBody::buildSchedule() {
   return body->getArgument(0);
 }
 
-/// Promotion adds each `sum` to the total, which may be wider.
-void KernelBody::buildFold(Region &fold, Type sum) {
-  OpBuilder::InsertionGuard guard(b);
-  Type total = problem.arithmetic.sum;
-  Block *body =
-      b.createBlock(&fold, {}, {total, sum}, {b.getLoc(), b.getLoc()});
-  KernelBuilder inner(YieldOp::create(b));
-  body->back().setOperands(inner.add(
-      body->getArgument(0), inner.convert(body->getArgument(1), total)));
-}
-
 /// One slice's sum, added across the warps and the cluster.
 Value KernelBody::buildSum(Value item) {
   const Plan &plan = *planned.plan;
   Tiling tiling(problem, plan);
   Type sum = problem.arithmetic.sum;
+  auto product = cast<ProductOpInterface>(*op);
+  size_t count = product.getNumFactorOperands();
   auto tile = MainLoopOp::create(
-      b, TileType::get(sum, tiling.getSumLayout()), item, operands[0],
-      operands[1], ring, b.getAffineMapArrayAttr(ArrayRef(maps).take_front(2)),
-      problem.arithmetic.flags, plan.getAttr(b.getContext()));
-  if (plan.mma.folds())
-    buildFold(tile.getFoldRegion(), tiling.getMmaArithmetic().sum);
+      b, TileType::get(sum, tiling.getSumLayout()), item,
+      operands.take_front(count), ring,
+      b.getAffineMapArrayAttr(ArrayRef(maps).take_front(count)),
+      problem.arithmetic.flags, plan.getAttr(b.getContext()),
+      /*period=*/nullptr, /*grouping=*/nullptr, kFactorRegions.size());
+  tile.setPeriod(product.getPeriod());
+  tile.setGrouping(problem.grouping);
+  IRMapping mapping;
+  for (auto [from, to] :
+       llvm::zip(product.getFactorRegions(), tile.getFactorRegions()))
+    from.cloneInto(&to, mapping);
   letNextKernelStart(Overlap::Late);
   if (!tiling.needsExchange())
     return tile;
@@ -135,7 +139,7 @@ void KernelBody::buildProduct(Value item) {
   auto sum = [&](Value slice) { return buildSum(slice); };
   Value tile =
       createCombineBuilder(plan)->build(b, {plan, item, sum, extras, scratch});
-  buildEpilogue(item, tile, /*firstInput=*/2);
+  buildEpilogue(item, tile);
 }
 
 void KernelBody::buildReduction(Value item) {
@@ -154,23 +158,27 @@ void KernelBody::buildReduction(Value item) {
   IRMapping mapping;
   reduce.getCombiner().cloneInto(&sum.getCombiner(), mapping);
   letNextKernelStart(Overlap::Late);
-  buildEpilogue(item, sum, /*firstInput=*/1);
+  buildEpilogue(item, sum);
 }
 
-void KernelBody::buildEpilogue(Value item, Value tile, size_t firstInput) {
+void KernelBody::buildEpilogue(Value item, Value tile) {
+  size_t firstInput = getFirstEpilogueInput(op);
   auto epilogue = EpilogueOp::create(
       b, item, tile, operands.drop_front(firstInput).drop_back(),
       operands.back(),
       b.getAffineMapArrayAttr(ArrayRef(maps).drop_front(firstInput)),
       ArrayRef(planned.widths).drop_front(firstInput));
   IRMapping mapping;
-  op->getRegions().back().cloneInto(&epilogue.getRegion(), mapping);
+  getEpilogue(op).cloneInto(&epilogue.getRegion(), mapping);
 }
 
 void KernelBody::build() {
   letNextKernelStart(Overlap::Early);
-  if (!planned.plan)
+  if (!planned.plan) {
+    if (problem.grouping)
+      routing = viewShared(0, planned.getSharedBytes());
     return buildReduction(buildSchedule());
+  }
   buildSharedMemory(Tiling(problem, *planned.plan));
   buildProduct(buildSchedule());
 }
@@ -215,9 +223,7 @@ OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
   if (planned.plan && planned.plan->pipeline.constantB)
     markConstantB(kernel);
   // Or ptxas may spill, to leave registers for blocks that have no room anyway.
-  if (planned.plan &&
-      2 * Tiling(planned.problem, *planned.plan).getSharedMemory().totalBytes >
-          planned.getChip().sharedBytes)
+  if (2 * planned.getSharedBytes() > planned.getChip().sharedBytes)
     kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     b.getI32IntegerAttr(1));
   KernelBody(planned, kernel).build();

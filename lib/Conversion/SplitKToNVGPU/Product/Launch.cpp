@@ -33,6 +33,7 @@ private:
   }
 
   void require(Int condition, const Twine &message);
+  Int agrees(const Access &access, Dim dim, Int size);
   void requireSizes();
   void requireAlignments();
   void requireDistinctOutputs();
@@ -53,6 +54,19 @@ void Launch::require(Int condition, const Twine &message) {
     planned.op->emitOpError() << "can never be launched: " << message;
 }
 
+Int Launch::agrees(const Access &access, Dim dim, Int size) {
+  if (access.fixesSize(dim))
+    return toInt(access.createSize(b, b.getLoc(), dim)).equals(size);
+  Int all(b, b.getI1Type(), 1);
+  for (const Piece &piece : access.getPieces(dim))
+    if (!piece.wraps)
+      all = toInt(memref::getMixedSize(b, b.getLoc(), access.getValue(),
+                                       piece.axis))
+                .equals(size.ceilDiv(piece.divisor)) &
+            all;
+  return all;
+}
+
 void Launch::requireSizes() {
   for (Dim dim : kDims) {
     Int size = getSize(dim);
@@ -60,7 +74,7 @@ void Launch::requireSizes() {
             getName(dim) + " must be at most " + Twine(kMaxDimension));
     for (auto [index, access] : llvm::enumerate(planned.accesses))
       if (access.uses(dim))
-        require(toInt(access.createSize(b, b.getLoc(), dim)).equals(size),
+        require(agrees(access, dim, size),
                 roles[index].name + " must agree with the other operands on " +
                     getName(dim));
   }
@@ -71,7 +85,8 @@ void Launch::requireAlignments() {
        llvm::enumerate(planned.accesses, planned.widths)) {
     if (!isa<MemRefType>(access.getValue().getType()) || width == 1)
       continue;
-    if (Value aligned = access.createIsAligned(b, b.getLoc(), width))
+    if (Value aligned =
+            access.getUnshared().createIsAligned(b, b.getLoc(), width))
       require({b, aligned},
               llvm::formatv("the offset, strides and contiguous extent of {0} "
                             "must be multiples of {1} elements",
@@ -96,10 +111,13 @@ void Launch::requireDistinctOutputs() {
 }
 
 Value Launch::buildTensorMap(const OperandTile &operand) {
-  const Access &access = planned.accesses[operand.getOperandNumber()];
+  Access access = planned.accesses[operand.operand].getUnshared();
+  auto getSize = [&](Dim dim) {
+    return access.uses(dim) ? toInt(access.createSize(b, b.getLoc(), dim))
+                            : constant(1);
+  };
   if (Value suits = access.createSuitsTma(b, b.getLoc()))
-    require({b, suits}, "the strides of " +
-                            roles[operand.getOperandNumber()].name +
+    require({b, suits}, "the strides of " + roles[operand.operand].name +
                             " must be from 0 to 2^40 bytes for fill = tma");
   auto metadata =
       memref::ExtractStridedMetadataOp::create(b, access.getValue());
@@ -146,7 +164,7 @@ static SmallVector<int32_t> getKernelAccesses(const PlannedOp &planned) {
           axes.emplace_back(dim, piece.axis, piece.divisor);
     return axes;
   };
-  size_t factors = planned.plan ? 2 : 1;
+  size_t factors = getFirstEpilogueInput(planned.op);
   SmallVector<int32_t> accesses;
   for (auto [index, access] : llvm::enumerate(planned.accesses)) {
     bool isInPlace = index >= factors && getAxes(access) == getAxes(output);
@@ -163,8 +181,12 @@ LogicalResult Launch::build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
 
   const std::optional<Plan> &plan = planned.plan;
   TileShape tile = planned.getTile();
-  Int tiles = getSize(Dim::Batch) * getSize(Dim::M).ceilDiv(tile.m) *
-              getSize(Dim::N).ceilDiv(tile.n);
+  Int batch = getSize(Dim::Batch), m = getSize(Dim::M);
+  // This is `Problem::getMostRowTiles`.
+  Int rowTiles = planned.problem.grouping
+                     ? ((m + (batch + 1) * (tile.m - 1)) / tile.m).min(m)
+                     : batch * m.ceilDiv(tile.m);
+  Int tiles = rowTiles * getSize(Dim::N).ceilDiv(tile.n);
   bool isStreamK = plan && plan->isStreamK();
   Int blocks = tiles * (isStreamK ? 1 : planned.getPartitions());
   require(blocks < kMaxBlocks + 1, "the output must have at most " +
@@ -174,12 +196,10 @@ LogicalResult Launch::build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
                  .min(plan->schedule.blocks);
 
   SmallVector<Value> operands = planned.op->getOperands();
-  int64_t sharedBytes = 0;
   if (plan) {
-    Tiling tiling(planned.problem, *plan);
-    sharedBytes = tiling.getSharedMemory().totalBytes;
-    if (plan->pipeline.isTma())
-      for (const OperandTile &operand : tiling.getOperands())
+    for (const OperandTile &operand :
+         Tiling(planned.problem, *plan).getStagedTiles())
+      if (operand.isMapped)
         operands.push_back(buildTensorMap(operand));
     operands.append(
         createCombineBuilder(*plan)->allocate(b, planned, tiles, blocks));
@@ -193,8 +213,8 @@ LogicalResult Launch::build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
   gpu::KernelDim3 threads = {constant(shape.threads), one, one};
   auto launch = gpu::LaunchFuncOp::create(
       b, getKernel(ValueRange(operands).getTypes()), {blocks, one, one},
-      threads, Int(b, b.getI32Type(), sharedBytes), operands, nullptr, {},
-      cluster);
+      threads, Int(b, b.getI32Type(), planned.getSharedBytes()), operands,
+      nullptr, {}, cluster);
   SmallVector<int32_t> accesses = getKernelAccesses(planned);
   accesses.resize(operands.size());
   launch->setAttr(kAccessesAttrName, b.getDenseI32ArrayAttr(accesses));

@@ -30,6 +30,7 @@ struct PlannedOp {
   TileShape getTile() const;
   /// The blocks that share a tile, or for stream-K all tiles.
   int64_t getPartitions() const;
+  int64_t getSharedBytes() const;
 };
 
 /// Builds a kernel for `planned` that belongs to no module yet. It takes the

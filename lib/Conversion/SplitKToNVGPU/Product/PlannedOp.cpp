@@ -16,9 +16,9 @@ static int64_t getReadWidth(const Access &access, Dim along, int64_t limit) {
 
 /// Blocks run in any order, so only the thread that stores an element may read
 /// it. Operands that merely alias are found at launch.
-static LogicalResult checkForRaces(IndexedOpInterface op, size_t factors) {
+static LogicalResult checkForRaces(IndexedOpInterface op) {
   OperandRange operands = op.getIndexedOperands();
-
+  size_t factors = getFirstEpilogueInput(op);
   SmallVector<Access> accesses = op.getAccesses();
   auto placesAlike = [&](const Access &input) {
     return llvm::all_of(kDims, [&](Dim dim) {
@@ -49,7 +49,7 @@ FailureOr<PlannedOp> PlannedOp::get(IndexedOpInterface op) {
   const std::optional<Plan> &plan = planned.plan;
   if (isa<GemmOp>(op) && plan->hasSecondKernel())
     return op.emitOpError() << "needs two kernels; run splitk-split first";
-  if (failed(checkForRaces(op, /*factors=*/plan ? 2 : 1)))
+  if (failed(checkForRaces(op)))
     return failure();
 
   int64_t storeWidth = plan ? Tiling(planned.problem, *plan).getStoreWidth()
@@ -59,8 +59,10 @@ FailureOr<PlannedOp> PlannedOp::get(IndexedOpInterface op) {
         getReadWidth(access, planned.problem.getOutputDim(), storeWidth));
   planned.widths.back() = storeWidth;
   if (plan) {
-    planned.widths[0] = plan->pipeline.alignmentA;
-    planned.widths[1] = plan->pipeline.alignmentB;
+    std::fill_n(planned.widths.begin(), getFirstEpilogueInput(op), 1);
+    for (const OperandTile &tile :
+         Tiling(planned.problem, *plan).getStagedTiles())
+      planned.widths[tile.operand] = tile.alignment;
   }
   return planned;
 }
@@ -79,4 +81,13 @@ int64_t PlannedOp::getPartitions() const {
   if (!plan)
     return 1;
   return plan->isStreamK() ? plan->schedule.blocks : plan->getBlocksPerTile();
+}
+
+int64_t PlannedOp::getSharedBytes() const {
+  if (plan)
+    return Tiling(problem, *plan).getSharedMemory().totalBytes;
+  if (!problem.grouping)
+    return 0;
+  return RoutingLayout(problem.groups, getTile().m, reducePlan->getThreads())
+      .totalBytes;
 }

@@ -21,7 +21,7 @@ static Value createPartials(ImplicitLocOpBuilder &b, GemmOp gemm,
                             int64_t slices, Dim contiguous) {
   SmallVector<Access> accesses = IndexedOpInterface(gemm).getAccesses();
   SmallVector<OpFoldResult> sizes = {b.getIndexAttr(slices)};
-  if (getStaticSize(accesses, Dim::Batch) != 1)
+  if (getStaticSize(accesses, Dim::Batch) != 1 && !gemm.getGrouping())
     sizes.push_back(createSize(b, b.getLoc(), accesses, Dim::Batch));
   for (Dim dim : {contiguous == Dim::N ? Dim::M : Dim::N, contiguous})
     sizes.push_back(createSize(b, b.getLoc(), accesses, dim));
@@ -42,12 +42,24 @@ static void split(GemmOp gemm, const Plan &plan) {
   Value partials =
       createPartials(b, gemm, plan.getParts(), problem.getOutputDim());
 
+  // The reduction needs the groups only for inputs that they index.
+  unsigned factors = getFirstEpilogueInput(gemm);
+  SmallVector<Access> accesses = IndexedOpInterface(gemm).getAccesses();
+  GroupingAttr grouping;
+  if (llvm::any_of(llvm::drop_begin(accesses, factors),
+                   [](const Access &input) { return input.uses(Dim::Batch); }))
+    grouping = gemm.getGroupingAttr();
+  auto finishing = llvm::to_vector(llvm::seq(factors, gemm->getNumOperands()));
+  if (grouping)
+    finishing.insert(finishing.begin(), 2);
+
   ArrayAttr factorMaps, epilogueMaps;
   if (ArrayAttr attr = gemm.getIndexingMapsAttr()) {
     auto maps = llvm::to_vector(attr.getAsValueRange<AffineMapAttr>());
-    factorMaps = b.getAffineMapArrayAttr(ArrayRef(maps).take_front(2));
+    factorMaps = b.getAffineMapArrayAttr(ArrayRef(maps).take_front(factors));
     epilogueMaps = b.getAffineMapArrayAttr(
-        llvm::map_to_vector(llvm::drop_begin(maps, 2), [](AffineMap map) {
+        llvm::map_to_vector(finishing, [&](unsigned operand) {
+          AffineMap map = maps[operand];
           return AffineMap::get(map.getNumDims() - 1, 0, map.getResults(),
                                 map.getContext());
         }));
@@ -56,12 +68,21 @@ static void split(GemmOp gemm, const Plan &plan) {
   Plan first = plan;
   first.alignmentD = Tiling(problem, plan).getStoreWidth();
   first.combine.reduce.reset();
-  auto product = PartialGemmOp::create(b, Type(), gemm.getA(), gemm.getB(),
-                                       partials, factorMaps, gemm.getFlags(),
-                                       first.getAttr(b.getContext()));
-  auto reduce = ReduceOp::create(b, Type(), partials, gemm.getInputs(),
-                                 gemm.getOutput(), epilogueMaps, nullptr,
-                                 plan.combine.reduce->getAttr(b.getContext()));
+  auto product = PartialGemmOp::create(
+      b, Type(), gemm.getA(), gemm.getB(),
+      gemm.getInputs().take_front(factors - 2), partials, factorMaps,
+      gemm.getFlags(), first.getAttr(b.getContext()), gemm.getPeriodAttr(),
+      gemm.getGroupingAttr(), gemm.getFactorRegions().size());
+  for (auto [to, from] :
+       llvm::zip_equal(product.getFactorRegions(), gemm.getFactorRegions()))
+    to.takeBody(from);
+  auto inputs =
+      llvm::map_to_vector(llvm::drop_end(finishing), [&](unsigned operand) {
+        return gemm->getOperand(operand);
+      });
+  auto reduce = ReduceOp::create(
+      b, Type(), partials, inputs, gemm.getOutput(), epilogueMaps, nullptr,
+      plan.combine.reduce->getAttr(b.getContext()), grouping);
   reduce.getEpilogue().takeBody(gemm.getEpilogue());
   Block *conversion = b.createBlock(&product.getConversion(), {},
                                     problem.arithmetic.sum, b.getLoc());

@@ -2,6 +2,7 @@
 
 #include "Block/BlockLowering.h"
 #include "splitk/IR/EpilogueUses.h"
+#include "splitk/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -49,6 +50,12 @@ private:
     return getRuns(layout.registers.without(~input.positionBits),
                    getUnit(input.access->getContiguousDim()), input.width);
   }
+  /// The batch of rows without a group is past the end.
+  Int hasGroup(const GlobalTile &tile, const Access &access) {
+    if (!access.uses(Dim::Batch) || !WorkItem::get(b, op.getItem()).rowList)
+      return b.boolean(true);
+    return tile.isInside(0, Dim::Batch, kMaxDimension);
+  }
   Int isInside(const GlobalTile &tile, const Input &input, uint32_t position);
   void prefetchInputs();
   void computeUniformValues();
@@ -91,9 +98,9 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
 
 Int Epilogue::isInside(const GlobalTile &tile, const Input &input,
                        uint32_t position) {
-  Int inside = b.boolean(true);
+  Int inside = hasGroup(tile, *input.access);
   if (input.access->uses(Dim::M))
-    inside = tile.isInside(position, Dim::M, type.getRows());
+    inside = tile.isInside(position, Dim::M, type.getRows()) & inside;
   if (input.access->uses(Dim::N))
     inside = tile.isInside(position, Dim::N, type.getColumns()) & inside;
   return inside;
@@ -127,7 +134,9 @@ void Epilogue::computeUniformValues() {
     Value value = access.getValue();
     if (isa<MemRefType>(value.getType())) {
       GlobalTile tile = getTile(access);
-      value = tile.getMemory().load(tile.getOffset(0), 1).front();
+      Value zero = b.zero(argument.getType());
+      auto load = [&] { return tile.getMemory().load(tile.getOffset(0), 1); };
+      value = b.when(hasGroup(tile, access), load, zero).front();
     }
     uniform.map(argument, value);
   }

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "Block/BlockLowering.h"
+#include "Block/MainLoop/Operands.h"
 #include "splitk/IR/PipelineOps.h"
 #include "splitk/Mma/Family.h"
 
@@ -20,11 +20,11 @@ public:
 
 private:
   void produce(Int step, ValueRange tiles);
-  Value multiply(ValueRange tiles, Value sum, int64_t first, int64_t depth);
+  Value multiply(const Stage &stage, Value sum, int64_t first, int64_t depth);
   Value wait(Value sum, int64_t pending = 0);
   void release(Int step) { ReleaseOp::create(b, op.getRing(), step); }
-  Value forEachStage(function_ref<Value(Int, ValueRange, Value)> body);
-  Value fold(Value total, Value sum);
+  Value forEachStage(function_ref<Value(Int, const Stage &, Value)> body);
+  Value take(const Stage &stage, Value total, function_ref<void()> afterReads);
   Value consume();
 
   KernelBuilder &b;
@@ -37,6 +37,8 @@ private:
   Int steps;
   /// As the instructions see the sums, after any swap.
   TileLayout layout;
+  bool hasWholeTiles;
+  std::optional<Operands> operands;
 };
 } // namespace
 
@@ -47,7 +49,9 @@ MainLoop::MainLoop(KernelBuilder &b, MainLoopOp op)
                 ? b.i32(tiling.getMinSteps())
                 : (item.kEnd - item.kBegin).ceilDiv(plan.block.k)),
       layout(plan.swap ? op.getType().getLayout().transpose()
-                       : op.getType().getLayout()) {}
+                       : op.getType().getLayout()),
+      hasWholeTiles(ShapedType::isStatic(problem.k) &&
+                    problem.k % plan.block.k == 0) {}
 
 void MainLoop::produce(Int step, ValueRange tiles) {
   Int k = item.kBegin + step * plan.block.k;
@@ -58,27 +62,40 @@ void MainLoop::produce(Int step, ValueRange tiles) {
     limit = k + plan.block.k - missing;
     k = step.equals(0).select(k, k - missing);
   }
-  bool hasWholeTiles =
-      ShapedType::isStatic(problem.k) && problem.k % plan.block.k == 0;
 
   AffineExpr batch, row, depth, none = b.getAffineConstantExpr(0);
   bindDims(b.getContext(), batch, row, depth);
-  for (const OperandTile &operand : tiling.getOperands()) {
-    unsigned number = operand.getOperandNumber();
-    AffineMap map = op.getFullMaps()[number].replaceDimsAndSymbols(
+  SmallVector<Access> accesses = IndexedOpInterface(op).getAccesses();
+  for (auto [tile, target] : llvm::zip_equal(tiling.getStagedTiles(), tiles)) {
+    const Access &access = accesses[tile.operand];
+    const Storage &storage = *tile.storage;
+    SmallVector<Dim, 2> counted = {Dim::K};
+    if (!tile.isGathered)
+      counted.push_back(tile.dim);
+    AffineMap map = access.getUnsharedMap(counted).replaceDimsAndSymbols(
         {batch, row, row, depth, none}, {}, /*numResultDims=*/3, 0);
-    FillOp::create(b, tiles[operand.index], op.getIndexedOperands()[number],
-                   item.batch, item.getOrigin()[operand.dim], k,
-                   hasWholeTiles ? Value() : limit, map, operand.getCopyWidth(),
-                   tiling.isCopiedAsync(operand),
-                   plan.pipeline.constantB && operand.dim == Dim::N);
+    Int firstRow = storage.rowSharing == Storage::kAll
+                       ? b.i32(0)
+                       : item.getOrigin()[tile.dim] / storage.rowSharing;
+    Int firstColumn = k / storage.depthSharing;
+    FillOp::create(
+        b, target, access.getValue(), item.batch, firstRow, firstColumn,
+        hasWholeTiles ? Value() : limit.ceilDiv(storage.depthSharing),
+        tile.isGathered ? item.rowList : Value(), map, tile.getCopyWidth(),
+        tiling.isCopiedAsync(tile),
+        plan.pipeline.constantB && tile.operand == 1);
   }
 }
 
-Value MainLoop::multiply(ValueRange tiles, Value sum, int64_t first,
+Value MainLoop::multiply(const Stage &stage, Value sum, int64_t first,
                          int64_t depth) {
   TileType type = TileType::get(tiling.getMmaArithmetic().sum, layout);
-  return plan.mma.family->build(b, {tiling, tiles, sum, type, first, depth});
+  Values tiles = {stage.tiles[plan.swap], stage.tiles[!plan.swap]};
+  auto load = [&](const OperandTile &factor, int64_t from, int64_t length) {
+    return operands->loadFactor(stage, factor, from, length);
+  };
+  return plan.mma.family->build(b,
+                                {tiling, tiles, load, sum, type, first, depth});
 }
 
 Value MainLoop::wait(Value sum, int64_t pending) {
@@ -89,50 +106,75 @@ Value MainLoop::wait(Value sum, int64_t pending) {
       pending);
 }
 
-/// Runs `body` on each step, its tiles and the total so far.
-Value MainLoop::forEachStage(function_ref<Value(Int, ValueRange, Value)> body) {
+/// Runs `body` on each step, its stage and the total so far.
+Value MainLoop::forEachStage(
+    function_ref<Value(Int, const Stage &, Value)> body) {
   Value zero = b.zero(TileType::get(problem.arithmetic.sum, layout));
-  auto take = [&](Int step, ValueRange total) {
-    auto stage = AcquireOp::create(
+  auto run = [&](Int step, ValueRange total) {
+    auto acquired = AcquireOp::create(
         b, llvm::to_vector_of<Type>(op.getRing().getType().getTiles()),
         op.getRing(), step);
-    return Values{body(step, stage.getTiles(), total.front())};
+    Stage stage = {Values(op.getInputs().size()),
+                   item.kBegin + step * plan.block.k, /*isRagged=*/false};
+    for (auto [tile, value] :
+         llvm::zip_equal(tiling.getStagedTiles(), acquired.getTiles()))
+      stage.tiles[tile.operand] = value;
+    return Values{body(step, stage, total.front())};
   };
-  return b.loop(steps, zero, take).front();
+  return b.loop(steps, zero, run).front();
 }
 
-Value MainLoop::fold(Value total, Value sum) {
-  Values elements = b.unpack(total);
-  for (auto [element, part] : llvm::zip_equal(elements, b.unpack(sum)))
-    element = b.call(op.getFoldRegion(), {element, part});
-  return b.pack(total.getType(), elements);
+/// Takes all of a stage into `total`. `afterReads` runs when the instructions
+/// have read it.
+Value MainLoop::take(const Stage &stage, Value total,
+                     function_ref<void()> afterReads) {
+  int64_t depth = plan.mma.warp.k, period = plan.mma.period.value_or(depth);
+  for (int64_t k = 0; k < depth; k += period) {
+    Value sum =
+        wait(multiply(stage, plan.mma.folds() ? Value() : total, k, period));
+    if (k + period == depth)
+      afterReads();
+    if (!plan.mma.folds())
+      return sum;
+    Values before = b.unpack(total);
+    total =
+        b.pack(total.getType(), b.add(before, operands->fold(stage, k, sum)));
+  }
+  return total;
 }
 
 Value MainLoop::consume() {
-  int64_t depth = plan.mma.warp.k;
+  operands.emplace(b, op, tiling, layout);
   // A multiply can stay in flight only if its stage is not refilled at once,
   // and if no fold needs its sums.
   if (plan.mma.family->leavesInFlight() && plan.pipeline.isTma() &&
       !plan.mma.folds()) {
-    Value total = wait(forEachStage([&](Int step, ValueRange tiles, Value sum) {
-      sum = wait(multiply(tiles, sum, 0, depth), /*pending=*/1);
-      release(step - 1);
-      return sum;
-    }));
+    Value total =
+        wait(forEachStage([&](Int step, const Stage &stage, Value sum) {
+          sum = wait(multiply(stage, sum, 0, plan.mma.warp.k), /*pending=*/1);
+          release(step - 1);
+          return sum;
+        }));
     if (b.isInLoop())
       release(steps - 1);
     return total;
   }
+  if (!problem.hasRegions())
+    return forEachStage([&](Int step, const Stage &stage, Value total) {
+      return take(stage, total, [&] { release(step); });
+    });
 
-  int64_t period = plan.mma.period.value_or(depth);
-  return forEachStage([&](Int step, ValueRange tiles, Value total) {
-    for (int64_t k = 0; k < depth; k += period) {
-      Value sum =
-          wait(multiply(tiles, plan.mma.folds() ? Value() : total, k, period));
-      if (k + period == depth)
-        release(step);
-      total = plan.mma.folds() ? fold(total, sum) : sum;
+  // A region may make anything of the zeros past the end of K. Only the last
+  // tile pays for dropping that.
+  return forEachStage([&](Int step, Stage stage, Value total) {
+    Int isRagged =
+        hasWholeTiles ? b.boolean(false) : item.kEnd < stage.k + plan.block.k;
+    for (bool ragged : {false, true}) {
+      stage.isRagged = ragged;
+      auto run = [&] { return Values{take(stage, total, [] {})}; };
+      total = b.when(ragged ? isRagged : !isRagged, run, total).front();
     }
+    release(step);
     return total;
   });
 }
@@ -159,6 +201,5 @@ Value MainLoop::emit() {
 }
 
 Values splitk::lower(KernelBuilder &b, MainLoopOp op) {
-  expandShorthands(op.getFoldRegion());
   return {MainLoop(b, op).emit()};
 }

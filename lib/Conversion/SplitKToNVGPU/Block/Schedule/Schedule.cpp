@@ -1,6 +1,6 @@
 //===- Schedule.cpp - Which block takes which work ------------------------===//
 
-#include "Block/BlockLowering.h"
+#include "Block/Schedule/Routing.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -12,19 +12,31 @@ public:
   TileGrid(KernelBuilder &b, ScheduleOp op)
       : b(b), op(op), batches(b.wrap(op.getBatch()).toI32()),
         alongM(b.wrap(op.getM()).toI32().ceilDiv(op.getTile().m)),
-        alongN(b.wrap(op.getN()).toI32().ceilDiv(op.getTile().n)) {}
+        alongN(b.wrap(op.getN()).toI32().ceilDiv(op.getTile().n)) {
+    if (!op.getGroups())
+      return;
+    routing.emplace(b, op);
+    batches = b.i32(1);
+    alongM = routing->getTilesBefore(routing->getGroups() + 1);
+  }
 
   Int getCount() const { return batches * alongM * alongN; }
+  /// The tiles that have a K to sum, which stream-K takes first.
+  Int getCountWithK() const {
+    return routing ? routing->getTilesBefore(routing->getGroups()) * alongN
+                   : getCount();
+  }
 
   /// The item that is all of tile number `tile`.
   WorkItem getItem(Int tile) {
-    bool nFirst = op.getOrder() == BlockOrder::NFirst;
+    bool goesByGroup = routing && op.getSlicing() == Slicing::StreamK;
+    bool nFirst = op.getOrder() == BlockOrder::NFirst || goesByGroup;
     Int fast = nFirst ? alongN : alongM;
     Int slow = nFirst ? alongM : alongN;
     auto [batch, inBatch] = split(tile, batches, fast * slow);
 
     // The order sweeps the fast dimension with a band of the slow one.
-    int64_t width = op.getSwizzle();
+    int64_t width = goesByGroup ? 1 : op.getSwizzle();
     auto limit = [&](Int left) {
       return width == 1 ? b.i32(1) : left.min(width);
     };
@@ -34,15 +46,18 @@ public:
     Int slowIndex = band * width + across;
 
     Int zero = b.i32(0);
-    return {batch,
-            (nFirst ? slowIndex : fastIndex) * op.getTile().m,
-            (nFirst ? fastIndex : slowIndex) * op.getTile().n,
-            /*kBegin=*/zero,
-            /*kEnd=*/b.wrap(op.getK()).toI32(),
-            tile,
-            /*part=*/zero,
-            /*parts=*/b.i32(1),
-            /*firstSlot=*/tile};
+    WorkItem item = {batch,
+                     (nFirst ? slowIndex : fastIndex) * op.getTile().m,
+                     (nFirst ? fastIndex : slowIndex) * op.getTile().n,
+                     /*kBegin=*/zero,
+                     /*kEnd=*/b.wrap(op.getK()).toI32(),
+                     tile,
+                     /*part=*/zero,
+                     /*parts=*/b.i32(1),
+                     /*firstSlot=*/tile};
+    if (routing)
+      routing->route(item);
+    return item;
   }
 
   /// The two digits of `index`, which is below `high` times `low`.
@@ -63,6 +78,7 @@ private:
   KernelBuilder &b;
   ScheduleOp op;
   Int batches, alongM, alongN;
+  std::optional<Routing> routing;
 };
 } // namespace
 
@@ -72,25 +88,42 @@ static void emitStreamK(KernelBuilder &b, ScheduleOp op, Int block) {
   TileGrid grid(b, op);
   int64_t depth = op.getTile().k;
   Int steps = b.wrap(op.getK()).toI32().ceilDiv(depth).max(1).toI64();
-  Int total = grid.getCount().toI64() * steps;
+  Int summed = grid.getCountWithK();
+  Int total = summed.toI64() * steps;
   Int blocks = total.min(op.getPartitions());
-  Int begin = block.toI64() * total / blocks;
-  Int end = (block + 1).toI64() * total / blocks;
+  Int own = block.toI64(), next = (block + 1).toI64();
+  // A grouped product's grid is for the most work that there could be.
+  bool isGrouped = static_cast<bool>(op.getGroups());
+  if (isGrouped) {
+    std::tie(own, next) = std::pair(own.min(blocks), next.min(blocks));
+    blocks = blocks.max(1);
+  }
+  Int begin = own * total / blocks;
+  Int end = next * total / blocks;
   auto getOwner = [&](Int step) {
-    return (((step + 1) * blocks - 1) / total).toI32();
+    return (((step + 1) * blocks - 1) / (isGrouped ? total.max(1) : total))
+        .toI32();
   };
 
   Int firstTile = (begin / steps).toI32();
   Int tiles = end.ceilDiv(steps).toI32() - firstTile;
-  b.loop(tiles, {}, [&](Int index, ValueRange) {
-    WorkItem item = grid.getItem(firstTile + index);
+  // The tiles of rows without a group are dealt out afterwards, whole.
+  Int gridSize = b.wrap(gpu::GridDimOp::create(b, gpu::Dimension::x)).toI32();
+  Int unsummed =
+      isGrouped ? (grid.getCount() - summed + (gridSize - 1) - block) / gridSize
+                : b.i32(0);
+  b.loop(tiles + unsummed, {}, [&](Int index, ValueRange) {
+    Int isSummed = isGrouped ? index < tiles : b.boolean(true);
+    WorkItem item = grid.getItem(isSummed.select(
+        firstTile + index, summed + block + (index - tiles) * gridSize));
     Int tileBegin = item.tile.toI64() * steps;
     Int from = begin.max(tileBegin);
-    item.kBegin = (from - tileBegin).toI32() * depth;
+    item.kBegin = isSummed.select((from - tileBegin).toI32() * depth, 0);
     item.kEnd = item.kEnd.min((end - tileBegin).min(steps).toI32() * depth);
     Int firstOwner = getOwner(tileBegin);
-    item.part = block - firstOwner;
-    item.parts = getOwner(tileBegin + steps - 1) - firstOwner + 1;
+    item.part = isSummed.select(block - firstOwner, 0);
+    item.parts =
+        isSummed.select(getOwner(tileBegin + steps - 1) - firstOwner + 1, 1);
     // Each further item starts a new tile or a new block, so no two share a
     // sum.
     item.firstSlot = item.tile + firstOwner;
@@ -109,13 +142,19 @@ Values splitk::lower(KernelBuilder &b, ScheduleOp op) {
   // Neighbouring clusters take the same slices of neighbouring tiles, so they
   // read the same lines of A or B at the same time.
   TileGrid grid(b, op);
-  auto [part, tile] = grid.split(
-      block / clusterSize, b.i32(partitions / clusterSize), grid.getCount());
-  WorkItem item =
-      grid.getItem(tile).getSlice(part * clusterSize + block % clusterSize,
-                                  partitions, op.getTile().k, op.getSlicing());
-  item.part = part;
-  item.parts = b.i32(partitions / clusterSize);
-  item.firstSlot = item.tile * item.parts;
-  return item.inlineBody(b, op.getRegion());
+  Int cluster = block / clusterSize, parts = b.i32(partitions / clusterSize);
+  // A grouped product's grid is for the most tiles that there could be.
+  Int hasWork =
+      op.getGroups() ? cluster < grid.getCount() * parts : b.boolean(true);
+  b.when(hasWork, [&] {
+    auto [part, tile] = grid.split(cluster, parts, grid.getCount());
+    WorkItem item = grid.getItem(tile).getSlice(
+        part * clusterSize + block % clusterSize, partitions, op.getTile().k,
+        op.getSlicing());
+    item.part = part;
+    item.parts = parts;
+    item.firstSlot = item.tile * item.parts;
+    item.inlineBody(b, op.getRegion());
+  });
+  return {};
 }
