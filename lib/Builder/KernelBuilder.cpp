@@ -157,11 +157,11 @@ void KernelBuilder::barrier(int64_t threads) {
 
 void KernelBuilder::syncWarp() { NVVM::SyncWarpOp::create(*this, i32(-1)); }
 
-Int KernelBuilder::readLane(Value value, Int lane) {
+Int KernelBuilder::readLane(Value value, Int lane, int64_t width) {
   Value allLanes = i32(-1);
   return wrap(NVVM::ShflOp::create(*this, getI32Type(), allLanes, value, lane,
-                                   i32(kLanes - 1), NVVM::ShflKind::idx,
-                                   nullptr));
+                                   i32((kLanes - width) << 8 | (kLanes - 1)),
+                                   NVVM::ShflKind::idx, nullptr));
 }
 
 void KernelBuilder::waitForPreviousKernel() {

@@ -10,6 +10,7 @@ add_splitk_library(SplitKHarness
   Refit.cpp
   Rig.cpp
   Survey.cpp
+  SurveySource.cpp
   Tuner.cpp
   Workload.cpp
 

@@ -40,6 +40,9 @@ struct Kind {
 };
 } // namespace
 
+static constexpr Sizes kColumns = {1024, 32768, 128},
+                       kDepths = {2048, 16384, 256};
+
 // Their number shares no factor with the period of those that are held out.
 static constexpr Kind kKinds[] = {
     // Decoding, routers, LoRA and small, deep products.
@@ -63,6 +66,24 @@ static constexpr Kind kKinds[] = {
     {{8, 256, 8}, {64, 4096, 64}, {2048, 65536, 128}, "i8 i32 i32"},
     {{4, 128, 4}, {32, 1024, 32}, {2048, 32768, 64}, "f32 f32 f32"},
     {{4, 128, 4}, {32, 512, 32}, {2048, 32768, 64}, "f64 f64 f64"},
+    // Quantized weights.
+    {{1, 16, 1}, kColumns, kDepths, "bf16 f32 bf16", "mk kn int4k"},
+    {{1, 16, 1}, kColumns, kDepths, "bf16 f32 bf16", "mk nk int4k"},
+    {{17, 128, 1}, kColumns, kDepths, "f16 f32 f16", "mk kn int4k"},
+    {{1, 128, 1}, kColumns, kDepths, "f16 f32 f16", "mk kn int4n"},
+    {{1, 128, 1}, kColumns, kDepths, "bf16 f32 bf16", "mk nk int8k"},
+    {{1, 128, 1}, kColumns, kDepths, "f8E4M3FN f32 bf16", "mk nk fold"},
+    // Experts.
+    {{4, 512, 4},
+     {512, 2048, 256},
+     {512, 4096, 256},
+     "bf16 f32 bf16",
+     "mk nk groups64"},
+    {{2, 128, 2},
+     {1024, 8192, 256},
+     {1024, 4096, 256},
+     "bf16 f32 bf16",
+     "mk nk int4k groups8"},
 };
 static constexpr unsigned kHeldOutPeriod = 4;
 
@@ -76,48 +97,6 @@ static std::string draw(const Kind &kind, uint64_t &state) {
   };
   int64_t m = size(kind.m), n = size(kind.n), k = size(kind.k);
   return formatv("{0}x{1}x{2} {3} {4}", m, n, k, kind.types, kind.layouts);
-}
-
-Expected<std::string> mlir::splitk::getSurveySource(StringRef words) {
-  auto parts = llvm::to_vector(llvm::split(words, ' '));
-  auto sizes = llvm::to_vector(llvm::split(words.split(' ').first, 'x'));
-  auto isSize = [](StringRef text) {
-    unsigned size = 0;
-    return llvm::to_integer(text, size, 10) && size > 0;
-  };
-  auto isWord = [](StringRef text) {
-    return llvm::all_of(text, llvm::isAlnum);
-  };
-  if (parts.size() != 6 || sizes.size() != 3 || !llvm::all_of(sizes, isSize) ||
-      !llvm::all_of(parts, isWord) ||
-      !llvm::is_contained({"mk", "km"}, parts[4]) ||
-      !llvm::is_contained({"nk", "kn"}, parts[5]))
-    return rt::makeError("expected a problem such as '16x4096x4096 bf16 f32 "
-                         "bf16 mk nk', but got '{0}'",
-                         words);
-  auto getType = [&](StringRef axes, StringRef element) -> std::string {
-    StringRef names = "mnk";
-    return formatv("memref<{0}x{1}x{2}>", sizes[names.find(axes[0])],
-                   sizes[names.find(axes[1])], element);
-  };
-  auto getMap = [](StringRef axes) -> std::string {
-    return formatv("affine_map<(m, n, k) -> ({0}, {1})>", axes[0], axes[1]);
-  };
-  StringRef sum = parts[2], output = parts[3];
-  std::string epilogue = sum == output
-                             ? "splitk.yield %sum"
-                             : formatv("%out = arith.truncf %sum : {0} to {1} "
-                                       "splitk.yield %out",
-                                       sum, output)
-                                   .str();
-  return formatv("func.func @main(%a: {0}, %b: {1}, %d: {2}) {{ "
-                 "splitk.gemm {{indexing_maps = [{3}, {4}, {5}]} "
-                 "ins(%a, %b : {0}, {1}) outs(%d : {2}) {{ "
-                 "^bb0(%sum: {6}): {7} : {8} } return }",
-                 getType(parts[4], parts[1]), getType(parts[5], parts[1]),
-                 getType("mn", output), getMap(parts[4]), getMap(parts[5]),
-                 getMap("mn"), sum, epilogue, output)
-      .str();
 }
 
 /// The planner's favourites, and a few of each family and fill, so that the fit
@@ -146,6 +125,9 @@ getCandidates(Operation *op, PlannerOptions planner, size_t count) {
     add("main_loop = " + family->getName(), count / 6);
     add("fill = tma, main_loop = " + family->getName(), count / 6);
   }
+  for (StringRef pins : {"fill = threads", "overlap = early", "overlap = late",
+                         "slicing = stream_k"})
+    add(pins, count / 12);
   return all;
 }
 
@@ -153,6 +135,8 @@ static Error timeProblem(StringRef role, StringRef words, rt::CudaDevice &gpu,
                          const TuneOptions &options, raw_ostream &timings,
                          raw_ostream &progress) {
   Source source(llvm::cantFail(getSurveySource(words)), "problem");
+  if (!source.getModule())
+    return llvm::createStringError(source.takeDiagnostics());
   Operation *op = nullptr;
   source.getModule().walk([&](GemmOp gemm) { op = gemm; });
   FailureOr<PlannerOptions> planner = getPlannerOptions(
@@ -185,24 +169,30 @@ static Error timeProblem(StringRef role, StringRef words, rt::CudaDevice &gpu,
   return Error::success();
 }
 
-Error mlir::splitk::survey(rt::CudaDevice &gpu, const TuneOptions &options,
-                           unsigned count, raw_ostream &timings,
-                           raw_ostream &progress) {
-  timings << kTimingsMagic << "\ngpu\t" << options.compile.chip << "\t"
-          << gpu.describe() << "\n";
-  uint64_t state = options.workload.seed;
+SmallVector<SurveyProblem> mlir::splitk::drawProblems(unsigned count,
+                                                      uint64_t seed) {
+  SmallVector<SurveyProblem> problems;
   // The kinds take turns, so that a survey that is cut short is still varied.
   for (unsigned index = 0, common = 0; index < count; ++index) {
     unsigned drawn = index - common;
-    StringRef role = kCommonRole;
-    std::string words;
-    if (index % 3 == 2 && common < kCommonSizes.size()) {
-      words = formatv("{0} {1} {2}", kCommonSizes[common++], kKinds[0].types,
-                      kKinds[0].layouts);
-    } else {
-      role = drawn % kHeldOutPeriod == 1 ? kHeldOutRole : kVariedRole;
-      words = draw(kKinds[drawn % std::size(kKinds)], state);
-    }
+    if (index % 3 == 2 && common < kCommonSizes.size())
+      problems.push_back(
+          {kCommonRole, formatv("{0} {1} {2}", kCommonSizes[common++],
+                                kKinds[0].types, kKinds[0].layouts)});
+    else
+      problems.push_back(
+          {drawn % kHeldOutPeriod == 1 ? kHeldOutRole : kVariedRole,
+           draw(kKinds[drawn % std::size(kKinds)], seed)});
+  }
+  return problems;
+}
+
+Error mlir::splitk::survey(rt::CudaDevice &gpu, const TuneOptions &options,
+                           ArrayRef<SurveyProblem> problems,
+                           raw_ostream &timings, raw_ostream &progress) {
+  timings << kTimingsMagic << "\ngpu\t" << options.compile.chip << "\t"
+          << gpu.describe() << "\n";
+  for (const auto &[role, words] : problems) {
     if (Error error =
             timeProblem(role, words, gpu, options, timings, progress)) {
       // Only a fault of the GPU spoils the problems to come.

@@ -201,6 +201,9 @@ splitk::parseFactorRegions(OpAsmParser &parser,
         parseClosedRegion(parser, *regions.back()))
       return failure();
   }
+  // Some upstream passes refuse an op with several regions.
+  if (llvm::all_of(regions, [](auto &region) { return region->empty(); }))
+    regions.clear();
   return success();
 }
 

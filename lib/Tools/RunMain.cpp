@@ -90,7 +90,10 @@ struct Flags : CompileFlags {
       flag<bool>("survey", "Time plans for varied problems into the new file "
                            "that is named instead of IR, and then --fit");
   cl::opt<unsigned> surveyProblems =
-      flag<unsigned>("survey-problems", "Problems to time", 126);
+      flag<unsigned>("survey-problems", "Problems to draw and time", 148);
+  cl::list<std::string> surveyAlso{"survey-also",
+                                   cl::desc("A problem to time ahead of those"),
+                                   cl::value_desc("words"), cl::cat(category)};
   cl::opt<bool> fit = flag<bool>(
       "fit", "Fit the cost model to the timings that are named instead of IR, "
              "print its constants, and keep them in any tuning file");
@@ -297,6 +300,13 @@ static Error runSurvey(const Flags &flags, RunSettings settings) {
   Expected<std::unique_ptr<rt::Device>> device = openDevice(flags, settings);
   if (!device)
     return device.takeError();
+  SmallVector<SurveyProblem> problems;
+  for (const std::string &words : flags.surveyAlso) {
+    if (Error error = getSurveySource(words).takeError())
+      return error;
+    problems.push_back({kVariedRole, words});
+  }
+  problems.append(drawProblems(flags.surveyProblems, settings.workload.seed));
   // The name may be that of a source, or of timings that took minutes.
   std::error_code code;
   llvm::raw_fd_ostream timings(flags.input, code, llvm::sys::fs::CD_CreateNew);
@@ -305,7 +315,7 @@ static Error runSurvey(const Flags &flags, RunSettings settings) {
   return survey(
       *settings.gpu,
       {settings.compile, settings.workload, flags.tuneCandidates, flags.jobs},
-      flags.surveyProblems, timings, llvm::errs());
+      problems, timings, llvm::errs());
 }
 
 static int runCases(ArrayRef<Case> cases, StringRef name, const Flags &flags,

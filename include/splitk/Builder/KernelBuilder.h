@@ -59,8 +59,8 @@ public:
   void barrier(int64_t threads);
   void barrier() { barrier(kernel.threads); }
   void syncWarp();
-  /// The i32 `value` of the lane that the low five bits of `lane` name.
-  Int readLane(Value value, Int lane);
+  /// The i32 `value` of lane `lane` modulo `width`, in this run of that many.
+  Int readLane(Value value, Int lane, int64_t width = kLanes);
   /// Must come before each thread's first access to global memory.
   void waitForPreviousKernel();
 

@@ -22,13 +22,25 @@ inline constexpr StringLiteral kCommonRole = "common", kVariedRole = "varied",
 
 /// Returns a function of one product. `words` are its sizes, the types of its
 /// factors, sums and output, and how A and B lie, as in
-/// "16x4096x4096 bf16 f32 bf16 mk nk".
+/// "16x4096x4096 bf16 f32 bf16 mk nk". More words may follow:
+///
+///   int4k, int8k, int4n   B is codes, packed along K or N, in groups of 128
+///   fold                  the factors have scales for each 128 of K
+///   groups64              each row has one of that many groups
 llvm::Expected<std::string> getSurveySource(StringRef words);
 
-/// Times plans for the first `count` problems that the workload's seed gives,
-/// and writes each problem to `timings` as it ends.
+struct SurveyProblem {
+  StringRef role;
+  /// `getSurveySource` accepts them.
+  std::string words;
+};
+
+SmallVector<SurveyProblem> drawProblems(unsigned count, uint64_t seed);
+
+/// Times plans for `problems`, and writes each to `timings` as it ends.
 llvm::Error survey(rt::CudaDevice &gpu, const TuneOptions &options,
-                   unsigned count, raw_ostream &timings, raw_ostream &progress);
+                   ArrayRef<SurveyProblem> problems, raw_ostream &timings,
+                   raw_ostream &progress);
 
 struct RefitOptions {
   /// If it is named, the constants are recorded there too.

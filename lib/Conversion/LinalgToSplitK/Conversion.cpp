@@ -288,7 +288,7 @@ GemmOp Converter::createGemm(const Dimensions &dims,
   }
 
   auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values,
-                             ArrayRef<NamedAttribute>(), kFactorRegions.size());
+                             ArrayRef<NamedAttribute>(), /*numRegions=*/1);
   GemmFlags flags = bitEnumSet(GemmFlags::None, GemmFlags::UnsignedA,
                                factors[0].widening.isUnsigned);
   flags =

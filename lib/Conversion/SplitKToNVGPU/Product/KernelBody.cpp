@@ -119,7 +119,7 @@ Value KernelBody::buildSum(Value item) {
       operands.take_front(count), ring,
       b.getAffineMapArrayAttr(ArrayRef(maps).take_front(count)),
       problem.arithmetic.flags, plan.getAttr(b.getContext()),
-      /*period=*/nullptr, /*grouping=*/nullptr, kFactorRegions.size());
+      /*period=*/nullptr, /*grouping=*/nullptr, product.getFactorRegions().size());
   tile.setPeriod(product.getPeriod());
   tile.setGrouping(problem.grouping);
   IRMapping mapping;

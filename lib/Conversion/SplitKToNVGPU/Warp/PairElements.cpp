@@ -66,7 +66,7 @@ private:
   std::optional<Wholes> combine(Wholes x, Wholes y, bool subtracts);
   bool rebias(Wholes &wholes, Two<int64_t> bias);
 
-  Gathered gather(const Two<Field> &fields, unsigned room);
+  Gathered gather(const Two<Field> &fields, unsigned room, bool clears = false);
   Value maskAndFlip(Int word, uint32_t mask, uint32_t flipped);
   Int i32(uint32_t bits) { return b.i32(static_cast<int32_t>(bits)); }
   Value toPair(Value word);
@@ -131,8 +131,9 @@ Value Pairer::maskAndFlip(Int word, uint32_t mask, uint32_t flipped) {
 }
 
 /// Each field ends within the low `room` bits of its half. The choices are such
-/// that the fields of a word share their shifts and permutations.
-Gathered Pairer::gather(const Two<Field> &fields, unsigned room) {
+/// that the fields of a word share their shifts and permutations. If it
+/// `clears`, fields of under 8 bits have only zeros above them.
+Gathered Pairer::gather(const Two<Field> &fields, unsigned room, bool clears) {
   unsigned width = fields[0].width;
   Two<unsigned> at = {fields[0].first % 32, fields[1].first % 32};
   Two<Int> words = {origins.getWord(fields[0]), origins.getWord(fields[1])};
@@ -144,7 +145,7 @@ Gathered Pairer::gather(const Two<Field> &fields, unsigned room) {
   };
 
   if (unsigned offset = at[0] % 16;
-      offset == at[1] % 16 && offset + width <= 16) {
+      !clears && offset == at[1] % 16 && offset + width <= 16) {
     bool isInPlace = fields[0].source == fields[1].source && at[0] < 16 &&
                      fields[1].first == fields[0].first + 16;
     Two<unsigned> bytes = {at[0] / 16 * 2, at[1] / 16 * 2};
@@ -160,8 +161,12 @@ Gathered Pairer::gather(const Two<Field> &fields, unsigned room) {
     std::tie(byte, offset) = std::pair(first / 8, first % 8);
     if (offset + width > std::min(room, 8U))
       word = word >> std::exchange(offset, 0);
+    if (clears)
+      word = word & i32((((1 << width) - 1) << offset) * 0x01010101);
   }
-  return {permute(bytes, bytes), offsets};
+  // A selector's top bit asks for the byte's sign, which is then zero.
+  unsigned sign = clears ? 8 : 0;
+  return {permute(bytes, {bytes[0] | sign, bytes[1] | sign}), offsets};
 }
 
 //===----------------------------------------------------------------------===//
@@ -334,14 +339,20 @@ Value Pairer::pairE2M1(Two<Value> codes) {
   if (llvm::any_of(fields,
                    [](auto field) { return !field || field->width != 4; }))
     return nullptr;
-  Int word = gather({*fields[0], *fields[1]}, /*room=*/4).word;
   unsigned shift = precision - 2;
-  Int magnitude = (word << shift) & i32((7 << shift) * kBothHalves);
-  Int sign = (word << 12) & i32(0x8000 * kBothHalves);
+  uint32_t magnitudes = (7 << shift) * kBothHalves,
+           signs = 0x8000 * kBothHalves;
+  Int word =
+      gather({*fields[0], *fields[1]}, /*room=*/4, /*clears=*/type.isBF16())
+          .word;
+  // One multiply makes both copies of a code, where they do not overlap.
+  word =
+      type.isBF16()
+          ? (word * (1 << shift | 1 << 12)) & i32(magnitudes | signs)
+          : ((word << shift) & i32(magnitudes)) | ((word << 12) & i32(signs));
   double scale =
       std::ldexp(1, -APFloat::semanticsMinExponent(type.getFloatSemantics()));
-  return arith::MulFOp::create(b, toPair(magnitude | sign),
-                               getConstant({scale, scale}));
+  return arith::MulFOp::create(b, toPair(word), getConstant({scale, scale}));
 }
 
 /// The pair for floats of any type whose values this one holds, or null.
@@ -422,6 +433,18 @@ static bool isComputedPair(vector::FromElementsOp op, Type type) {
          isa<arith::ArithDialect>(producer->getDialect());
 }
 
+/// A shuffle ignores the high bits of its lane's number, so a field that gives
+/// all the others needs no mask.
+static void dropMask(NVVM::ShflOp op) {
+  KernelBuilder b(op);
+  BitOrigins origins(b);
+  std::optional<APInt> segments = origins.getConstant(op.getMaskAndClamp());
+  std::optional<Field> field = origins.getField(op.getOffset(), false);
+  if (segments && field && field->width < kLaneBits &&
+      *segments == ((kLanes - (1 << field->width)) << 8 | (kLanes - 1)))
+    op.getOffsetMutable().assign(origins.getWord(*field) >> field->first % 32);
+}
+
 namespace {
 struct PairElementsPass
     : splitk::impl::SplitKPairElementsBase<PairElementsPass> {
@@ -442,6 +465,10 @@ struct PairElementsPass
           pairer.rewrite(op);
         changed = true;
       }
+    });
+    getOperation()->walk([&](NVVM::ShflOp op) {
+      if (op.getKind() == NVVM::ShflKind::idx)
+        dropMask(op);
     });
     if (changed)
       getOperation()->walk<WalkOrder::PostOrder, ReverseIterator>(

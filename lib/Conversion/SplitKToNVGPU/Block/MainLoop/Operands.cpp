@@ -221,8 +221,10 @@ Value Operands::Call::lookUp(const Access &table, Value lanes,
   Value element;
   if (lanes) {
     Type bits = b.getIntegerType(type.getIntOrFloatBitWidth());
-    element = b.createOrFold<arith::BitcastOp>(
-        type, b.convert(b.readLane(lanes, lane), bits));
+    int64_t size = ShapedType::getNumElements(getShape(table));
+    Int read =
+        b.readLane(lanes, lane, llvm::isPowerOf2_64(size) ? size : kLanes);
+    element = b.createOrFold<arith::BitcastOp>(type, b.convert(read, bits));
   } else {
     element = GlobalOperand(b, table).load(clamped);
   }
