@@ -1,18 +1,24 @@
 //===- Bufferize.cpp - Tensors to memrefs ---------------------------------===//
 
+#include "CarriedBuffers.h"
 #include "Limits.h"
 
+#include "splitk/IR/Buffers.h"
+#include "splitk/IR/Limits.h"
 #include "splitk/Preparation/Passes.h"
 #include "splitk/Preparation/Utils.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
+#include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Interfaces/SubsetOpInterface.h"
 
 namespace mlir::splitk {
 #define GEN_PASS_DEF_BUFFERIZEPASS
@@ -102,8 +108,81 @@ static OneShotBufferizationOptions getOptions() {
   return options;
 }
 
+/// Whether `function` materializes a tensor in a memref that may be written
+/// early. `restrict` speaks only of tensors, so no other op may touch a memref.
+static bool hasEarlyDestinations(func::FuncOp function) {
+  bool hasStore = false, hasOther = false;
+  function.walk([&](Operation *op) {
+    if (llvm::none_of(op->getOperandTypes(), llvm::IsaPred<BaseMemRefType>))
+      return;
+    if (auto store = dyn_cast<MaterializeInDestinationOp>(op);
+        store && store.getRestrict())
+      hasStore = true;
+    else
+      hasOther |= !isa<ToTensorOp>(op) && !isMemoryEffectFree(op);
+  });
+  return hasStore && !hasOther;
+}
+
+/// Makes what is materialized in a memref start there, not as an empty tensor.
+static LogicalResult computeInDestinations(ModuleOp module) {
+  SmallVector<func::FuncOp> functions = llvm::filter_to_vector(
+      module.getOps<func::FuncOp>(), hasEarlyDestinations);
+  if (functions.empty())
+    return success();
+  OneShotBufferizationOptions options = getOptions();
+  OneShotAnalysisState state(module, options);
+  if (failed(analyzeModuleOp(module, state)))
+    return failure();
+
+  auto buildDestination = [](RewriterBase &rewriter,
+                             SubsetInsertionOpInterface op,
+                             tensor::EmptyOp empty, Operation *user) -> Value {
+    auto store = dyn_cast<MaterializeInDestinationOp>(*op);
+    auto type =
+        store ? dyn_cast<MemRefType>(store.getDest().getType()) : nullptr;
+    if (!type)
+      return nullptr;
+    // A plan that was made for a tensor needs the layout of one.
+    bool isLikeTensor = type.getLayout().isIdentity() &&
+                        getBufferAlignment(store.getDest()) == kMaxAccessBytes;
+    if (user->hasAttr("plan") && !isLikeTensor)
+      return nullptr;
+    return buildSubsetExtraction(rewriter, op, empty, user);
+  };
+  IRRewriter rewriter(module.getContext());
+  return success(llvm::all_of(functions, [&](func::FuncOp function) {
+    return succeeded(
+        eliminateEmptyTensors(rewriter, function, state, buildDestination));
+  }));
+}
+
+/// Upstream copies what was computed in place, and leaves the rest to `cse`.
+static void eraseIfOntoItself(linalg::CopyOp op) {
+  Value from = op.getInputs()[0], to = op.getOutputs()[0];
+  auto a = from.getDefiningOp<memref::SubViewOp>(),
+       b = to.getDefiningOp<memref::SubViewOp>();
+  bool isSameSlice = a && b &&
+                     OperationEquivalence::isEquivalentTo(
+                         a, b, OperationEquivalence::exactValueMatch, nullptr,
+                         OperationEquivalence::IgnoreLocations);
+  if ((from == to || isSameSlice) && op.hasPureBufferSemantics())
+    op.erase();
+}
+
+static bool hasLoopOverMemrefs(ModuleOp module) {
+  return module
+      .walk([](scf::ForOp loop) {
+        return WalkResult(failure(llvm::any_of(loop.getResultTypes(),
+                                               llvm::IsaPred<BaseMemRefType>)));
+      })
+      .wasInterrupted();
+}
+
 namespace {
 struct Bufferize : splitk::impl::BufferizePassBase<Bufferize> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     if (!hasTensors(module))
@@ -124,9 +203,15 @@ struct Bufferize : splitk::impl::BufferizePassBase<Bufferize> {
     unshareDestinations<linalg::FillOp>(module);
     unshareDestinations<tensor::EmptyOp>(module);
 
+    // Moving a buffer is harmless only if it stands for a tensor.
+    bool mayMoveCarried = !literal && !hasLoopOverMemrefs(module);
     BufferizationState state;
-    if (failed(runOneShotModuleBufferize(module, getOptions(), state)))
+    if ((!literal && failed(computeInDestinations(module))) ||
+        failed(runOneShotModuleBufferize(module, getOptions(), state)))
       return signalPassFailure();
+    module.walk(eraseIfOntoItself);
+    if (mayMoveCarried)
+      module.walk(removeCarriedBuffers);
     for (auto [function, original] : functions)
       for (auto op : function.getOps<func::ReturnOp>())
         separateResults(op, original);

@@ -1,5 +1,6 @@
 add_splitk_library(SplitKPreparation
   Bufferize.cpp
+  CarriedBuffers.cpp
   Decompose.cpp
   DropForeign.cpp
   DropSigns.cpp
@@ -12,6 +13,7 @@ add_splitk_library(SplitKPreparation
   LINK_LIBS
   SplitKDialect
   MLIRBufferizationTransforms
+  MLIRControlFlowDialect
   MLIRLinalgTransforms
   MLIRMemRefTransforms
   MLIRPass

@@ -15,6 +15,10 @@ namespace mlir::splitk {
 /// does so first.
 inline constexpr llvm::StringLiteral kAccessesAttrName = "splitk.accesses";
 
+/// A unit attribute on a loop: the host runs it, and launches a kernel for each
+/// op in it, even if one thread could run it all.
+inline constexpr llvm::StringLiteral kHostLoopAttrName = "splitk.host_loop";
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_IR_KERNELACCESSES_H

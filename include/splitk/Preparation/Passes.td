@@ -84,8 +84,18 @@ def BufferizePass : Pass<"splitk-bufferize", "ModuleOp"> {
     caller's workspace. IR without tensors is not changed. A chain of more than
     256 slices and reshapes, each of the one before, is refused; an insertion
     counts as two.
+
+    What is materialized in a `restrict` memref is computed there, unless other
+    ops touch memrefs. An `scf.for` is left carrying no buffer: a tensor that it
+    cannot update in place alternates between two, and so must keep its sizes.
   }];
+  let options = [
+    Option<"literal", "literal", "bool", "false",
+           "Leave loops and destinations as One-Shot Bufferize makes them">,
+  ];
   let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect",
     "::mlir::bufferization::BufferizationDialect",
     "::mlir::linalg::LinalgDialect",
     "::mlir::memref::MemRefDialect",

@@ -438,7 +438,7 @@ struct ConvertSplitKToLoops
   void runOnOperation() override {
     ModuleOp module = getOperation();
     OpPassManager bufferize(ModuleOp::getOperationName());
-    bufferize.addPass(createBufferizePass());
+    bufferize.addPass(createBufferizePass({.literal = true}));
     if (failed(runPipeline(bufferize, module)))
       return signalPassFailure();
 
