@@ -84,6 +84,7 @@ public:
 
   void write() {
     writeArguments();
+    writeRound();
     writeEvaluate();
     writeQueries();
     writePrepare();
@@ -93,6 +94,7 @@ public:
 
 private:
   void writeArguments();
+  void writeRound();
   void writeEvaluate();
   void writeBufferChecks();
   void writeChecks();
@@ -104,6 +106,19 @@ private:
   std::string getValue(const rt::Step &step) const;
   std::string describe(const rt::ScalarType &type, ArrayRef<Expr> sizes) const;
   std::string hasElements(ArrayRef<Expr> sizes) const;
+
+  /// The array `v` holds the steps and then the variables.
+  size_t getVariableIndex(size_t variable) const {
+    return function.steps.size() + variable;
+  }
+  size_t countValues() const {
+    return getVariableIndex(function.variables.size()) + 1;
+  }
+
+  /// What is written between these two runs for each round, and leaves `v` as
+  /// the last one has it. Without loops, it does not compute `v` again.
+  void beginRounds();
+  void endRounds();
 
   void refuseIf(const Twine &condition, const Twine &why) {
     out.line("  if ({0})\n    return $_report({1}, 0, bytes);", condition.str(),
@@ -196,6 +211,8 @@ std::string FunctionWriter::getValue(const rt::Step &step) const {
     return out.format("(int64_t)(uintptr_t)a->result{0}", spell(a));
   case Opcode::Constant:
     return out.format("module ? (int64_t)module->constants[{0}] : 0", spell(a));
+  case Opcode::Variable:
+    return out.format("v[{0}]", getVariableIndex(a.getLiteral()));
   case Opcode::Tickets:
   case Opcode::Scratch:
     return getName(step.opcode).str();
@@ -257,19 +274,54 @@ void FunctionWriter::writeChecks() {
   }
 }
 
+void FunctionWriter::writeRound() {
+  out.line(R"c(
+/* Private: computes what the launches of one round need. */
+static inline void $_{0}_round(
+    const $_module *module, const $_{0}_arguments *a, int64_t tickets,
+    int64_t scratch, int64_t *v) {{
+  (void)module, (void)a, (void)tickets, (void)scratch, (void)v;)c",
+           name);
+  for (auto [index, step] : llvm::enumerate(function.steps))
+    out.line("  v[{0}] = {1};", index, getValue(step));
+  out.line("}");
+}
+
+void FunctionWriter::beginRounds() {
+  if (function.variables.empty())
+    return;
+  out.line(R"c(  memset(&v[{1}], 0, {2} * sizeof *v);
+  for (int64_t count = 1;; ++count) {{
+  $_{0}_round(module, a, (int64_t)tickets, (int64_t)scratch, v);)c",
+           name, getVariableIndex(0), function.variables.size());
+}
+
+void FunctionWriter::endRounds() {
+  if (function.variables.empty())
+    return;
+  refuseOverflow(function.variables[0]);
+  out.line("  if (!{0})\n    break;", spell(function.variables[0]));
+  refuseIf("count == " + Twine(rt::maxRounds),
+           "its loops repeat more than " + Twine(rt::maxRounds) + " times");
+  for (auto [index, next] : llvm::enumerate(function.variables))
+    out.line("  v[{0}] = {1};", getVariableIndex(index), spell(next));
+  out.line("  }");
+}
+
 void FunctionWriter::writeEvaluate() {
   out.line(R"c(
 /* Private: computes what the launches need, and checks it. */
 static inline $_status $_{0}_evaluate(
     const $_module *module, const $_{0}_arguments *a, int64_t tickets,
     int64_t scratch, int64_t *v) {{
-  const uint64_t bytes = 0;
-  (void)module, (void)a, (void)tickets, (void)scratch, (void)v;)c",
+  const uint64_t bytes = 0;)c",
            name);
-  for (auto [index, step] : llvm::enumerate(function.steps))
-    out.line("  v[{0}] = {1};", index, getValue(step));
+  if (function.variables.empty())
+    out.line("  $_{0}_round(module, a, tickets, scratch, v);", name);
+  beginRounds();
   writeBufferChecks();
   writeChecks();
+  endRounds();
   out.line("  const int64_t total = $_compute($_op_add, {0}, {1}, 0);",
            spell(function.ticketBytes), spell(function.scratchBytes));
   refuseIf("total < 0", overflow);
@@ -285,7 +337,7 @@ static inline $_status $_{0}_workspace_size(
   const $_status status = $_{0}_evaluate(NULL, a, 0, 0, v);
   if (status.error || !sizes)
     return status;)c",
-           name, function.steps.size() + 1);
+           name, countValues());
   for (const rt::ResultInfo &result : function.results)
     for (Expr size : result.sizes)
       out.line("  *sizes++ = {0};", spell(size));
@@ -309,11 +361,12 @@ static inline $_status $_{0}_prepare(
            "the workspace is null or too small; see workspace_bytes");
   refuseIf("bytes && tickets % 16",
            "the workspace must be aligned to 16 bytes");
-  out.line(R"c(  status = $_{0}_evaluate(module, a, (int64_t)tickets,
-                          (int64_t)(tickets + (uint64_t){1}), v);
+  out.line(R"c(  const uint64_t scratch = tickets + (uint64_t){1};
+  status = $_{0}_evaluate(module, a, (int64_t)tickets, (int64_t)scratch, v);
   if (status.error)
     return status;)c",
            name, spell(function.ticketBytes));
+  beginRounds();
   for (auto [index, view] : llvm::enumerate(function.views))
     out.line("  const int64_t view{0}[] = {1};\n"
              "  const $_footprint footprint{0} = $_measure(view{0});",
@@ -327,6 +380,7 @@ static inline $_status $_{0}_prepare(
                  separation.written, separation.other,
                  int{separation.mayCoincide}),
              separation.message);
+  endRounds();
   out.line("  return status;\n}");
 }
 
@@ -345,7 +399,7 @@ static inline $_status $_{0}_initialize(
       "cannot clear the workspace; it must be device memory",
       status.workspace_bytes);
 })c",
-           name, function.steps.size() + 1, reservedBytes);
+           name, countValues(), reservedBytes);
 }
 
 /// The constants are those of `CudaDevice::encode`.
@@ -376,7 +430,7 @@ static inline $_status $_{0}_launch(
     return status;
   const uint64_t bytes = status.workspace_bytes;
   (void)stream;)c",
-           name, function.steps.size() + 1);
+           name, countValues());
   for (auto [index, info] : llvm::enumerate(function.arguments))
     if (info.isBuffer && !info.optional)
       refuseIf(out.format("!a->arg{0}{1}", index, hasElements(info.sizes)),
@@ -392,6 +446,11 @@ static inline $_status $_{0}_launch(
     out.line(R"c(  if ({0} > {1})
     result = module->driver.fill((uintptr_t)workspace, 0, (size_t){0}, stream);)c",
              spell(ownTicketBytes), reservedBytes);
+  if (!function.variables.empty())
+    out.line(R"c(  const uint64_t tickets = (uintptr_t)workspace;
+  const uint64_t scratch = tickets + (uint64_t){0};)c",
+             spell(function.ticketBytes));
+  beginRounds();
   for (const rt::LaunchInfo &launch : function.launches) {
     out.line("  if ({0}) {{", isLaunched(launch));
     std::string words, pointers;
@@ -414,6 +473,7 @@ static inline $_status $_{0}_launch(
              kernels.find(launch.kernel) - kernels.begin(),
              int{launch.overlap});
   }
+  endRounds();
   out.line(R"c(  return $_explain(result, "the driver refused a launch", bytes);
 })c");
 }

@@ -1,10 +1,13 @@
+# Apart, since the lowering of host code packs constants too.
+add_splitk_library(SplitKElements Elements.cpp LINK_LIBS SplitKRuntime MLIRIR)
+
 add_splitk_library(SplitKCompiler
   ArgumentUses.cpp
   CFunction.cpp
   CHeader.cpp
   Compiler.cpp
-  Elements.cpp
   HostArithmetic.cpp
+  HostLoops.cpp
   HostOverlaps.cpp
   HostReader.cpp
   HostViews.cpp
@@ -14,6 +17,7 @@ add_splitk_library(SplitKCompiler
 
   LINK_LIBS
   SplitKBinary
+  SplitKElements
   SplitKParsing
   SplitKPipelines
   SplitKRuntime

@@ -12,6 +12,8 @@
 #include "splitk/Compiler/Elements.h"
 #include "splitk/IR/KernelAccesses.h"
 
+#include "llvm/Support/SaveAndRestore.h"
+
 using namespace mlir;
 using namespace mlir::splitk;
 using rt::Expr;
@@ -38,7 +40,7 @@ void HostReader::separate(const rt::ViewInfo &written,
         {0, std::get<0>(key), std::get<1>(key), mayCoincide, message.str()});
   history.separations.resize(function.separations.size());
   Expr &needed = history.separations[entry->second];
-  needed = exprs.select(condition, 1, needed);
+  needed = exprs.select(exprs.select(isInRound, condition, 0), 1, needed);
 }
 
 void HostReader::separateFromEarlierWrites(const View &view) {
@@ -107,7 +109,7 @@ LogicalResult HostReader::readAccesses(gpu::LaunchFuncOp op,
   if (isSerial)
     recordWrites();
   for (auto [buffer, access] : used)
-    separateFromEarlierWrites(getView(buffer));
+    separateFromEarlierWrites(uses.emplace_back(getView(buffer)));
   if (isSerial)
     return success();
   recordWrites();
@@ -126,4 +128,23 @@ void HostReader::mergeHistory(Expr condition, History taken) {
     for (auto [a, b] : llvm::zip_equal(taken.*list, history.*list))
       b = exprs.select(condition, a, b);
   }
+}
+
+void HostReader::closeLoopHistory(History before, size_t firstUse,
+                                  Expr isInside, Expr repeats,
+                                  Expr isNonEmpty) {
+  // A round cannot tell which branches other iterations take, so every write in
+  // the body counts. It comes before every use in the next iteration.
+  std::vector<Expr> writes = before.writes;
+  for (auto [after, inside] : llvm::zip_equal(writes, history.writes)) {
+    if (after == inside)
+      continue;
+    after = exprs.select(isNonEmpty, 1, after);
+    inside = 1;
+  }
+  llvm::SaveAndRestore atBackEdge(isInRound, repeats);
+  for (const View &view : llvm::drop_begin(uses, firstUse))
+    separateFromEarlierWrites(view);
+  mergeHistory(exprs.negate(isInside), std::move(before));
+  history.writes = std::move(writes);
 }

@@ -8,6 +8,7 @@
 #include "splitk/IR/Buffers.h"
 #include "splitk/IR/GemmOps.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -54,24 +55,35 @@ FailureOr<rt::FunctionInfo> HostReader::read(func::FuncOp op,
 
   // The first reading finds each allocation's size and lifetime, and the second
   // knows its address.
-  if (failed(readBlock(op.front())))
+  if (failed(readBody(op)))
     return failure();
-  function.ticketBytes = placeAllocations(allocations, Opcode::Tickets, exprs);
-  function.scratchBytes = placeAllocations(allocations, Opcode::Scratch, exprs);
+  function.ticketBytes = getMostOfAllRounds(
+      placeAllocations(allocations, scopeParents, Opcode::Tickets, exprs));
+  function.scratchBytes = getMostOfAllRounds(
+      placeAllocations(allocations, scopeParents, Opcode::Scratch, exprs));
   isPlaced = true;
   callerBuffers = rt::getCallerBuffers(function, exprs);
   history.writes.resize(callerBuffers.size());
   function.results.clear();
   function.requirements.clear();
   function.launches.clear();
-  nextAllocation = 0;
-  if (failed(readBlock(op.front())))
+  if (failed(readBody(op)))
     return failure();
   for (auto [separation, needed] :
        llvm::zip_equal(function.separations, history.separations))
     separation.guard = needed;
   function.removeUnusedSteps();
   return std::move(function);
+}
+
+LogicalResult HostReader::readBody(func::FuncOp op) {
+  nextAllocation = nextVariable = 0;
+  scopeParents = {0};
+  if (op.walk([](scf::ForOp) {
+          return WalkResult::interrupt();
+        }).wasInterrupted())
+    isInRound = exprs.negate(addVariable().value);
+  return readBlock(op.front());
 }
 
 LogicalResult HostReader::readArgument(BlockArgument argument) {
@@ -139,6 +151,11 @@ LogicalResult HostReader::readOp(Operation *op) {
     return success();
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case([&](scf::IfOp branch) { return readIf(branch); })
+      .Case([&](scf::ForOp loop) { return readFor(loop); })
+      .Case([](affine::AffineForOp loop) {
+        return loop.emitOpError("launches kernels, so it must be an scf.for; "
+                                "run lower-affine first");
+      })
       .Case([&](gpu::LaunchFuncOp launch) { return readLaunch(launch); })
       .Case([&](func::ReturnOp exit) { return readReturn(exit); })
       .Case([&](TensorMapOp map) { return readTensorMap(map); })
@@ -158,12 +175,12 @@ LogicalResult HostReader::readOp(Operation *op) {
         return other->emitOpError(
             "cannot run on the host: outside its kernels, a compiled function "
             "holds only integer arithmetic, views, allocations, assertions, "
-            "scf.if and launches");
+            "scf.if, scf.for and launches");
       });
 }
 
 void HostReader::require(Expr condition, const Twine &message) {
-  condition = exprs.select(guard, condition, 1);
+  condition = exprs.select(getRunning(), condition, 1);
   if (condition != 1)
     function.requirements.push_back({condition, message.str()});
 }
@@ -171,15 +188,19 @@ void HostReader::require(Expr condition, const Twine &message) {
 LogicalResult HostReader::readIf(scf::IfOp op) {
   Expr condition = get(op.getCondition());
   History other = history;
+  Expr otherIsInRound = isInRound;
   for (auto [region, taken] :
        {std::pair(&op.getThenRegion(), condition),
         std::pair(&op.getElseRegion(), exprs.negate(condition))}) {
     llvm::SaveAndRestore inner(guard, exprs.select(guard, taken, 0));
     if (!region->empty() && failed(readBlock(region->front())))
       return failure();
-    if (region == &op.getThenRegion())
+    if (region == &op.getThenRegion()) {
       std::swap(other, history);
+      std::swap(otherIsInRound, isInRound);
+    }
   }
+  isInRound = exprs.select(condition, otherIsInRound, isInRound);
   mergeHistory(condition, std::move(other));
 
   for (OpResult result : op.getResults()) {
@@ -214,6 +235,7 @@ LogicalResult HostReader::allocate(Value buffer, ValueRange dynamicSizes,
   if (nextAllocation == allocations.size()) {
     Allocation &allocation = allocations.emplace_back();
     allocation.part = part;
+    allocation.scope = scope;
     allocation.bytes = exprs.select(guard, bytes, 0);
   }
   view.base = allocations[nextAllocation].address;
@@ -288,7 +310,7 @@ LogicalResult HostReader::readLaunch(gpu::LaunchFuncOp op) {
   if (op.getAsyncToken() || op.getAsyncObject())
     return op.emitOpError("must not be async: the caller passes the stream");
   rt::LaunchInfo launch;
-  launch.guard = guard;
+  launch.guard = getRunning();
   launch.kernel = op.getKernelName().str();
   launch.overlap = op->hasAttr("splitk.overlap");
   launch.grid = {get(op.getGridSizeX()), get(op.getGridSizeY()),

@@ -53,7 +53,14 @@ private:
     std::vector<rt::Expr> separations;
   };
 
+  /// One of the manifest's, and what it holds in this round.
+  struct Variable {
+    size_t index;
+    rt::Expr value;
+  };
+
   // HostReader.cpp
+  LogicalResult readBody(func::FuncOp op);
   LogicalResult readArgument(BlockArgument argument);
   LogicalResult readBlock(Block &block);
   LogicalResult readOp(Operation *op);
@@ -65,6 +72,14 @@ private:
   LogicalResult allocate(Value buffer, ValueRange dynamicSizes,
                          rt::Opcode part);
   void require(rt::Expr condition, const Twine &message);
+
+  // HostLoops.cpp
+  LogicalResult readFor(scf::ForOp op);
+  Variable addVariable();
+  /// Whether the op being read runs in this round.
+  rt::Expr getRunning();
+  rt::Expr getMostOfAllRounds(rt::Expr value);
+  void extendLifetimes(size_t firstAllocation, size_t firstLaunch);
 
   // HostArithmetic.cpp. Returns nothing if `op` is not integer arithmetic.
   std::optional<rt::Expr> readArithmetic(Operation *op);
@@ -95,12 +110,21 @@ private:
   void separateFromEarlierWrites(const View &view);
   void separateOperands(Value written, Value other, bool mayCoincide);
   void mergeHistory(rt::Expr condition, History taken);
+  /// Sums up the loop that was just read, given the history `before` it.
+  void closeLoopHistory(History before, size_t firstUse, rt::Expr isInside,
+                        rt::Expr repeats, rt::Expr isNonEmpty);
 
   ModuleState &state;
   rt::FunctionInfo function;
   rt::ExprBuilder exprs{function.steps};
-  /// Whether the op being read runs.
+  /// Whether this round is in the branches and loops around the op being read.
   rt::Expr guard = 1;
+  /// If so, whether the op lies between where the round starts and ends.
+  rt::Expr isInRound = 1;
+  size_t nextVariable = 0;
+  /// As `placeAllocations` takes them.
+  SmallVector<size_t> scopeParents;
+  size_t scope = 0;
   /// Integers are sign-extended, but an i1 is 0 or 1. Floats are their bits.
   DenseMap<Value, rt::Expr> scalars;
   DenseMap<Value, View> views;
@@ -114,6 +138,8 @@ private:
   /// Whether the source took each argument as a tensor.
   SmallVector<bool> valueArguments;
   History history;
+  /// The buffers of the kernels so far.
+  std::vector<View> uses;
   std::map<std::tuple<size_t, size_t, bool>, size_t> separationIndices;
 };
 

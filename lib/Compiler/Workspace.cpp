@@ -14,15 +14,9 @@ struct Slot {
 };
 } // namespace
 
-rt::Expr mlir::splitk::placeAllocations(MutableArrayRef<Allocation> allocations,
-                                        Opcode part, rt::ExprBuilder &exprs) {
-  SmallVector<Allocation *> live;
-  for (Allocation &allocation : allocations) {
-    if (allocation.result)
-      allocation.address = exprs.create(Opcode::Result, *allocation.result);
-    else if (allocation.part == part && allocation.lifetime)
-      live.push_back(&allocation);
-  }
+/// Places `live` from byte `total` of `part` on, and returns where they end.
+static rt::Expr place(MutableArrayRef<Allocation *> live, Opcode part,
+                      rt::Expr total, rt::ExprBuilder &exprs) {
   llvm::sort(live, [](const Allocation *a, const Allocation *b) {
     return std::tie(a->lifetime, a) < std::tie(b->lifetime, b);
   });
@@ -40,7 +34,6 @@ rt::Expr mlir::splitk::placeAllocations(MutableArrayRef<Allocation> allocations,
   }
 
   constexpr int64_t alignment = 256;
-  rt::Expr total = 0;
   for (const Slot &slot : slots) {
     for (Allocation *tenant : slot.tenants)
       tenant->address = exprs.add(exprs.create(part), total);
@@ -48,4 +41,23 @@ rt::Expr mlir::splitk::placeAllocations(MutableArrayRef<Allocation> allocations,
     total = exprs.add(total, exprs.mul(units, alignment));
   }
   return total;
+}
+
+rt::Expr mlir::splitk::placeAllocations(MutableArrayRef<Allocation> allocations,
+                                        ArrayRef<size_t> parents, Opcode part,
+                                        rt::ExprBuilder &exprs) {
+  SmallVector<SmallVector<Allocation *>> live(parents.size());
+  for (Allocation &allocation : allocations) {
+    if (allocation.result)
+      allocation.address = exprs.create(Opcode::Result, *allocation.result);
+    else if (allocation.part == part && allocation.lifetime)
+      live[allocation.scope].push_back(&allocation);
+  }
+  SmallVector<rt::Expr> ends(parents.size());
+  rt::Expr most = 0;
+  for (auto [scope, parent] : llvm::enumerate(parents)) {
+    ends[scope] = place(live[scope], part, ends[parent], exprs);
+    most = scope ? exprs.create(Opcode::Max, most, ends[scope]) : ends[scope];
+  }
+  return most;
 }

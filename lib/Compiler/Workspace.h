@@ -14,6 +14,8 @@ struct Allocation {
   rt::Opcode part = rt::Opcode::Scratch;
   /// Zero when the allocation's guard is false.
   rt::Expr bytes;
+  /// The function or the loop's body that holds it.
+  size_t scope = 0;
   /// The first and last launches that use it, if any does.
   std::optional<std::pair<size_t, size_t>> lifetime;
   /// The result that it is, in which case the caller allocates it.
@@ -21,10 +23,13 @@ struct Allocation {
   rt::Expr address;
 };
 
-/// Gives an address to each allocation in `part`, and returns the part's size.
-/// Those whose lifetimes are apart share memory.
+/// Gives an address to each allocation in `part`, and returns how much of that
+/// part a round needs. Those whose lifetimes are apart share memory. A scope's
+/// lie after those of `parents[scope]`, so their sizes may change between
+/// iterations. Scope 0 is the function, and each follows its parent.
 rt::Expr placeAllocations(MutableArrayRef<Allocation> allocations,
-                          rt::Opcode part, rt::ExprBuilder &exprs);
+                          ArrayRef<size_t> parents, rt::Opcode part,
+                          rt::ExprBuilder &exprs);
 
 } // namespace mlir::splitk
 

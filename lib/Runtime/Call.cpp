@@ -28,17 +28,7 @@ static Error checkMemory(const FunctionInfo &function, StringRef what,
 Call::Call(const LoadedModule &module, unsigned function)
     : module(module), index(function),
       function(module.getManifest().functions[function]),
-      evaluation(this->function) {
-  size_t count = 0, maps = 0;
-  for (const LaunchInfo &launch : this->function.launches) {
-    count += launch.parameters.size();
-    for (const auto &parameter : launch.parameters)
-      maps += std::holds_alternative<TensorMapInfo>(parameter);
-  }
-  words.resize(count);
-  parameters.resize(count);
-  tensorMaps.resize(maps);
-}
+      evaluation(this->function) {}
 
 Error Call::canImplement(ArrayRef<Argument> arguments) const {
   return Evaluation(function).evaluate(arguments);
@@ -97,7 +87,9 @@ Error Call::update(ArrayRef<Argument> arguments,
     return error;
   if (Error error = checkAddresses(arguments, results))
     return error;
-  if (Error error = prepareLaunches())
+  launches.clear();
+  arena.Reset();
+  if (Error error = evaluation.forEachRound([&] { return prepareRound(); }))
     return error;
   ready = true;
   return Error::success();
@@ -122,12 +114,7 @@ Error Call::checkAddresses(ArrayRef<Argument> arguments,
   if (Error error =
           checkMemory(function, "zeroed workspace", tickets, size.tickets))
     return error;
-  if (Error error =
-          checkMemory(function, "scratch workspace", scratch, size.scratch))
-    return error;
-  if (const Separation *broken = findOverlap(function, evaluation))
-    return makeError("cannot run '{0}': {1}", function.name, broken->message);
-  return Error::success();
+  return checkMemory(function, "scratch workspace", scratch, size.scratch);
 }
 
 static TensorMapSpec getSpec(const TensorMapInfo &map,
@@ -144,31 +131,30 @@ static TensorMapSpec getSpec(const TensorMapInfo &map,
   return spec;
 }
 
-Error Call::prepareLaunches() {
-  launches.clear();
-  size_t next = 0, nextMap = 0;
+Error Call::prepareRound() {
+  if (const Separation *broken = findOverlap(function, evaluation))
+    return makeError("cannot run '{0}': {1}", function.name, broken->message);
   for (auto [position, launch] : enumerate(function.launches)) {
     if (!evaluation.isLaunched(launch))
       continue;
     LaunchConfig config = getLaunchConfig(launch);
     for (size_t axis = 0; axis < 3; ++axis)
       config.grid[axis] = evaluation.get(launch.grid[axis]);
-    launches.push_back(
-        {&module.getKernel(index, position), config,
-         ArrayRef(parameters).slice(next, launch.parameters.size())});
+    size_t count = launch.parameters.size();
+    MutableArrayRef<void *> pointers(arena.Allocate<void *>(count), count);
+    launches.push_back({&module.getKernel(index, position), config, pointers});
 
-    for (const auto &parameter : launch.parameters) {
+    for (auto [pointer, parameter] : zip_equal(pointers, launch.parameters)) {
       if (const auto *map = std::get_if<TensorMapInfo>(&parameter)) {
-        if (Error error = module.getDevice()
-                              .encode(getSpec(*map, evaluation))
-                              .moveInto(tensorMaps[nextMap]))
-          return error;
-        parameters[next] = &tensorMaps[nextMap++];
+        Expected<TensorMap> encoded =
+            module.getDevice().encode(getSpec(*map, evaluation));
+        if (!encoded)
+          return encoded.takeError();
+        pointer = new (arena.Allocate<TensorMap>()) TensorMap(*encoded);
       } else {
-        words[next] = evaluation.get(std::get<Expr>(parameter));
-        parameters[next] = &words[next];
+        pointer = new (arena.Allocate<int64_t>())
+            int64_t(evaluation.get(std::get<Expr>(parameter)));
       }
-      ++next;
     }
   }
   return Error::success();

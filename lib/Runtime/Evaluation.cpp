@@ -171,6 +171,8 @@ Error Evaluation::evaluate(ArrayRef<Argument> arguments,
       return placement.results.empty() ? 0 : placement.results[index];
     case Opcode::Constant:
       return placement.constants.empty() ? 0 : placement.constants[index];
+    case Opcode::Variable:
+      return 0;
     case Opcode::Tickets:
       return placement.tickets;
     default:
@@ -190,9 +192,36 @@ Error Evaluation::evaluate(ArrayRef<Argument> arguments,
     if (function.arguments[index].isBuffer)
       if (Error error = checkBuffer(index, arguments[index]))
         return explain(std::move(error));
-  if (Error error = checkCall())
+  if (Error error = forEachRound([&] { return checkCall(); }))
     return explain(std::move(error));
   return Error::success();
+}
+
+void Evaluation::computeRound(ArrayRef<int64_t> variables) {
+  for (auto [value, step] : zip_equal(values, function.steps)) {
+    auto [a, b, c] = step.operands;
+    if (step.opcode == Opcode::Variable)
+      value = variables[a.getLiteral()];
+    else if (!isInput(step.opcode))
+      value = compute(step.opcode, get(a), get(b), get(c));
+  }
+}
+
+Error Evaluation::forEachRound(function_ref<Error()> visit) {
+  if (function.variables.empty())
+    return visit();
+  SmallVector<int64_t> variables(function.variables.size());
+  for (int64_t round = 0; round < maxRounds; ++round) {
+    computeRound(variables);
+    if (Error error = visit())
+      return error;
+    variables = get(function.variables);
+    if (variables[0] == invalidValue)
+      return makeOverflowError();
+    if (!variables[0])
+      return Error::success();
+  }
+  return makeError("its loops repeat more than {0} times", maxRounds);
 }
 
 SmallVector<int64_t> Evaluation::get(ArrayRef<Expr> exprs) const {

@@ -20,13 +20,13 @@ struct OpcodeInfo {
 
 /// In the order of `Opcode`.
 static constexpr OpcodeInfo opcodes[] = {
-    {"address", 1}, {"size", 2},     {"stride", 2},  {"scalar", 1},
-    {"result", 1},  {"constant", 1}, {"tickets", 0}, {"scratch", 0},
-    {"add", 2},     {"sub", 2},      {"mul", 2},     {"div", 2},
-    {"rem", 2},     {"floordiv", 2}, {"ceildiv", 2}, {"min", 2},
-    {"max", 2},     {"and", 2},      {"or", 2},      {"xor", 2},
-    {"shl", 2},     {"shr", 2},      {"eq", 2},      {"lt", 2},
-    {"narrow", 2},  {"unsigned", 2}, {"select", 3}};
+    {"address", 1}, {"size", 2},     {"stride", 2},   {"scalar", 1},
+    {"result", 1},  {"constant", 1}, {"variable", 1}, {"tickets", 0},
+    {"scratch", 0}, {"add", 2},      {"sub", 2},      {"mul", 2},
+    {"div", 2},     {"rem", 2},      {"floordiv", 2}, {"ceildiv", 2},
+    {"min", 2},     {"max", 2},      {"and", 2},      {"or", 2},
+    {"xor", 2},     {"shl", 2},      {"shr", 2},      {"eq", 2},
+    {"lt", 2},      {"narrow", 2},   {"unsigned", 2}, {"select", 3}};
 static_assert(std::size(opcodes) == static_cast<size_t>(Opcode::Select) + 1);
 
 StringRef splitk::getName(Opcode opcode) {

@@ -11,6 +11,7 @@ using namespace llvm;
 using namespace splitk;
 
 void FunctionInfo::forEachExpr(function_ref<void(Expr &)> visit) {
+  for_each(variables, visit);
   for (ArgumentInfo &argument : arguments) {
     for_each(argument.sizes, visit);
     for_each(argument.strides, visit);
@@ -222,6 +223,7 @@ private:
     out.object([&] {
       text("name", function.name);
       list("steps", function.steps);
+      row("variables", function.variables);
       list("arguments", function.arguments);
       list("results", function.results);
       list("requirements", function.requirements);

@@ -155,6 +155,8 @@ static bool readsValidInput(const Step &step, const FunctionInfo &function,
     return isBelow(0, function.results.size());
   case Opcode::Constant:
     return isBelow(0, manifest.constants.size());
+  case Opcode::Variable:
+    return isBelow(0, function.variables.size());
   default:
     return true;
   }
@@ -253,6 +255,8 @@ static FunctionInfo parseFunction(const Node &node, const Manifest &manifest,
         {result["type"].getType(), result["sizes"].getExprs(steps)});
     result.expectFields(2);
   }
+  if (version >= 2)
+    append_range(function.variables, node["variables"].getExprs(steps));
   for (const Node &step : stepNodes)
     function.steps.push_back(parseStep(step, function, manifest));
   for (const Node &requirement : node["requirements"].getItems()) {
@@ -270,7 +274,7 @@ static FunctionInfo parseFunction(const Node &node, const Manifest &manifest,
     for (const Node &separation : node["separations"].getItems())
       function.separations.push_back(parseSeparation(separation, function));
   }
-  node.expectFields(version >= 2 ? 10 : 8);
+  node.expectFields(version >= 2 ? 11 : 8);
   return function;
 }
 

@@ -5,6 +5,7 @@
 
 #include "splitk/Runtime/Evaluation.h"
 #include "splitk/Runtime/Module.h"
+#include "llvm/Support/Allocator.h"
 
 #include <vector>
 
@@ -66,7 +67,7 @@ private:
 
   llvm::Error checkAddresses(llvm::ArrayRef<Argument> arguments,
                              llvm::ArrayRef<DeviceAddress> results) const;
-  llvm::Error prepareLaunches();
+  llvm::Error prepareRound();
 
   const LoadedModule &module;
   unsigned index;
@@ -76,10 +77,8 @@ private:
   bool ready = false;
 
   std::vector<Launch> launches;
-  // Sized once for all launches, so that pointers into them stay valid.
-  std::vector<int64_t> words;
-  std::vector<TensorMap> tensorMaps;
-  std::vector<void *> parameters;
+  /// Holds their parameters.
+  llvm::BumpPtrAllocator arena;
 };
 
 } // namespace splitk

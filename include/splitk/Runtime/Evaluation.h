@@ -41,9 +41,12 @@ public:
   explicit Evaluation(const FunctionInfo &function) : function(function) {}
 
   /// Fails with the reason if the function cannot run on `arguments`. Otherwise
-  /// the getters describe that call.
+  /// the getters describe the last round of that call.
   llvm::Error evaluate(llvm::ArrayRef<Argument> arguments,
                        const Placement &placement = {});
+
+  /// After `evaluate`, calls `visit` while the getters describe each round.
+  llvm::Error forEachRound(llvm::function_ref<llvm::Error()> visit);
 
   int64_t get(Expr expr) const {
     return expr.isLiteral() ? expr.getLiteral() : values[expr.getStep()];
@@ -56,6 +59,7 @@ public:
   bool isEmpty(llvm::ArrayRef<Expr> sizes) const;
 
 private:
+  void computeRound(llvm::ArrayRef<int64_t> variables);
   llvm::Error checkRanks(llvm::ArrayRef<Argument> arguments) const;
   llvm::Error checkBuffer(size_t index, const Argument &argument) const;
   llvm::Error checkCall() const;

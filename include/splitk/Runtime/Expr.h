@@ -62,6 +62,7 @@ enum class Opcode : uint8_t {
   Scalar,   ///< The value of an integer argument or the bits of a float one.
   Result,   ///< The address of a result.
   Constant, ///< The address of one of the module's constants.
+  Variable, ///< What the previous round left in one, or zero in the first.
   Tickets,  ///< The address of the workspace's zeroed part.
   Scratch,  ///< The address of the rest of it.
   // Arithmetic, all signed.

@@ -28,6 +28,8 @@ inline constexpr std::array<int64_t, 3> maxGrid = {0x7fffffff, 65535, 65535};
 /// The most blocks in a cluster on any GPU, and on every GPU that has clusters.
 inline constexpr unsigned largestClusterSize = 16;
 inline constexpr unsigned portableClusterSize = 8;
+/// The most rounds of one call, which keeps the launches of them all.
+inline constexpr int64_t maxRounds = 100'000;
 
 struct ArgumentInfo {
   const ScalarType *type = nullptr;
@@ -125,12 +127,17 @@ struct FunctionInfo {
 
   std::string name;
   std::vector<Step> steps;
+  /// What each variable holds in the next round, which follows if the first is
+  /// not zero. A round computes every step, makes every check and offers every
+  /// launch, and ends where one of the source's loops would go back.
+  std::vector<Expr> variables;
   std::vector<ArgumentInfo> arguments;
   std::vector<ResultInfo> results;
   std::vector<Requirement> requirements;
   std::vector<ViewInfo> views;
   std::vector<Separation> separations;
-  /// The two parts of the workspace. Each is a multiple of 256 bytes.
+  /// The two parts of the workspace, as the last round has them. Each is a
+  /// multiple of 256 bytes.
   Expr ticketBytes, scratchBytes;
   std::vector<LaunchInfo> launches;
 };

@@ -15,4 +15,5 @@ add_splitk_library(SplitKLinalgToGPU
   MLIRControlFlowDialect
   MLIRGPUTransforms
   MLIRLLVMDialect
+  MLIRSCFTransforms
   MLIRTransforms)

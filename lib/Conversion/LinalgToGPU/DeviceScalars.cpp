@@ -3,6 +3,7 @@
 #include "DeviceScalars.h"
 
 #include "splitk/IR/GemmOps.h"
+#include "splitk/IR/KernelAccesses.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -23,7 +24,8 @@ static bool needsHost(Operation *op) {
   return op
       ->walk([](Operation *inner) {
         return isa<IndexedOpInterface, CallOpInterface, gpu::LaunchFuncOp,
-                   gpu::LaunchOp, memref::AllocOp, memref::DeallocOp>(inner)
+                   gpu::LaunchOp, memref::AllocOp, memref::DeallocOp>(inner) ||
+                       inner->hasAttr(kHostLoopAttrName)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -48,8 +50,11 @@ SmallVector<Operation *> splitk::getHostOps(func::FuncOp function) {
   SmallVector<Operation *> ops;
   function.getBody().walk<WalkOrder::PreOrder>([&](Operation *op) {
     ops.push_back(op);
-    return isa<scf::IfOp>(op) && !isDeviceWork(op) ? WalkResult::advance()
-                                                   : WalkResult::skip();
+    return isa<affine::AffineForOp, scf::ForOp, scf::IfOp, scf::IndexSwitchOp,
+               scf::WhileOp>(op) &&
+                   !isDeviceWork(op)
+               ? WalkResult::advance()
+               : WalkResult::skip();
   });
   return ops;
 }
@@ -156,6 +161,11 @@ LogicalResult splitk::checkHostReadsNothing(func::FuncOp function) {
       user->emitOpError("runs on the host, and so cannot use a scalar that "
                         "only the GPU has; keep it in a buffer, or pass it as "
                         "an argument");
+  // Upstream's deallocation may keep track of owners in buffers.
+  if (user->walk([](memref::DeallocOp) { return WalkResult::interrupt(); })
+          .wasInterrupted())
+    error << ". If buffer-deallocation-pipeline made this, leave that out: "
+             "splitk frees what the source does not";
   error.attachNote(load->getLoc()) << "the scalar comes from here";
   return error;
 }

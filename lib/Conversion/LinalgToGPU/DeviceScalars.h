@@ -18,7 +18,7 @@ namespace mlir::splitk {
 bool isDeviceWork(Operation *op);
 
 /// The ops that the host comes to: those of the function's body, and of the
-/// branches that it chooses between.
+/// branches and loops that it steers.
 SmallVector<Operation *> getHostOps(func::FuncOp function);
 
 /// Makes the users of the scalar results of `op` load copies that never change,

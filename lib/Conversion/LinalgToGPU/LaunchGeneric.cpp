@@ -16,8 +16,10 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
@@ -38,6 +40,28 @@ static void moveStackToWorkspace(func::FuncOp function) {
       IRRewriter(op).replaceOpWithNewOp<memref::AllocOp>(
           op, stack.getType(), stack.getDynamicSizes(),
           stack.getSymbolOperands(), stack.getAlignmentAttr());
+}
+
+/// Upstream's bufferization writes its copies so.
+static void structureCopies(func::FuncOp function) {
+  function.walk([](memref::CopyOp copy) {
+    if (llvm::all_of(copy->getOperandTypes(), llvm::IsaPred<MemRefType>))
+      IRRewriter(copy).replaceOpWithNewOp<linalg::CopyOp>(
+          copy, copy.getSource(), copy.getTarget());
+  });
+}
+
+/// Launches are in order anyway.
+static void serializeHostLoops(func::FuncOp function) {
+  function.walk([](LoopLikeOpInterface loop) {
+    if (loop->getNumResults() || isDeviceWork(loop))
+      return;
+    IRRewriter rewriter(loop);
+    if (auto forall = dyn_cast<scf::ForallOp>(*loop))
+      (void)scf::forallToForLoop(rewriter, forall);
+    else if (auto parallel = dyn_cast<scf::ParallelOp>(*loop))
+      (void)scf::parallelForToNestedFors(rewriter, parallel);
+  });
 }
 
 static void outline(RewriterBase &rewriter, gpu::LaunchOp launch,
@@ -86,6 +110,8 @@ struct LaunchGeneric : splitk::impl::LaunchGenericPassBase<LaunchGeneric> {
     SmallVector<std::pair<func::FuncOp, SmallVector<Operation *>>> functions;
     for (auto function : module.getOps<func::FuncOp>()) {
       guardAgainstFolds(function);
+      structureCopies(function);
+      serializeHostLoops(function);
       moveStackToWorkspace(function);
       storeScalarsOfProducts(function);
       if (SmallVector<Operation *> work =

@@ -27,6 +27,7 @@ inline constexpr llvm::StringLiteral sampleManifest = R"({
     ["rem", "%1", 8],
     ["eq", "%12", 0],
     ["mul", "%1", 2]],
+  "variables": [],
   "arguments": [
     {"kind": "buffer", "type": "f16", "sizes": ["%0", 64], "strides": ["%1", 1],
      "offset": 0, "written": false, "optional": false},
