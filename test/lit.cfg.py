@@ -24,6 +24,8 @@ if "-fsanitize" in config.cxx_flags:
     config.available_features.add("sanitized")
 if shutil.which("ptxas", path=config.environment["PATH"]):
     config.available_features.add("ptxas")
+if shutil.which("torch-mlir-opt", path=config.environment["PATH"]):
+    config.available_features.add("torch-mlir")
 if os.path.exists("/usr/local/cuda/include/cuda.h"):
     config.available_features.add("cuda-headers")
 config.substitutions += [
@@ -40,6 +42,7 @@ config.substitutions += [
     # A program that loads a sanitized library must be sanitized too.
     ("%cc", f"{config.c_compiler} {config.cxx_flags}"),
     ("%cxx", f"{config.cxx_compiler} {config.cxx_flags}"),
+    ("%llvm_lib", os.path.join(os.path.dirname(config.llvm_tools_dir), "lib")),
     ("%mlir_include", config.mlir_include_dir),
     ("%models", os.path.join(config.splitk_source_dir, "examples", "models")),
 ]

@@ -22,9 +22,12 @@ struct EmitBinary : impl::EmitBinaryPassBase<EmitBinary> {
       if (failed(ptx))
         return signalPassFailure();
       OpBuilder builder(module);
+      // Without it, upstream's runtime asks the driver not to optimise the PTX.
+      NamedAttribute level = builder.getNamedAttr(
+          "O", builder.getI32IntegerAttr(getTarget(module)->getO()));
       auto object = builder.getAttr<gpu::ObjectAttr>(
           module.getTargetsAttr()[0], gpu::CompilationTarget::Assembly,
-          builder.getStringAttr(*ptx), /*properties=*/nullptr,
+          builder.getStringAttr(*ptx), builder.getDictionaryAttr(level),
           /*kernels=*/nullptr);
       gpu::BinaryOp::create(builder, module.getLoc(), module.getName(),
                             /*offloadingHandler=*/nullptr,

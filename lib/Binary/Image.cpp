@@ -149,6 +149,7 @@ LogicalResult Translation::translate(ArrayRef<gpu::GPUModuleOp> modules) {
 void mlir::splitk::registerImageTranslations(DialectRegistry &registry) {
   registerBuiltinDialectTranslation(registry);
   registerGPUDialectTranslation(registry);
+  gpu::registerOffloadingLLVMTranslationInterfaceExternalModels(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
   NVVM::registerNVVMTargetInterfaceExternalModels(registry);

@@ -184,10 +184,27 @@ static LogicalResult verifyStorage(DestinationStyleOpInterface op) {
   return success();
 }
 
+/// Upstream's bufferization gives such types to arguments by default.
+static bool hidesItsStrides(MemRefType type) {
+  return type.getRank() > 1 && type.isStrided() &&
+         llvm::all_of(type.getStridesAndOffset().first, ShapedType::isDynamic);
+}
+
 static LogicalResult verifyPlan(Operation *op, PlanAttr plan) {
-  if (Violation violation = checkPlan(Problem::get(op), plan))
-    return op->emitOpError() << "has an illegal plan: " << *violation;
-  return success();
+  Violation violation = checkPlan(Problem::get(op), plan);
+  if (!violation)
+    return success();
+  InFlightDiagnostic error = op->emitOpError()
+                             << "has an illegal plan: " << *violation;
+  for (Type type : op->getOperandTypes())
+    if (auto buffer = dyn_cast<MemRefType>(type);
+        buffer && hidesItsStrides(buffer))
+      return error << "; no stride of " << type
+                   << " is known. If bufferization made that of a tensor, give "
+                      "one-shot-bufferize "
+                      "function-boundary-type-conversion=identity-layout-map, "
+                      "or run splitk-plan after it";
+  return error;
 }
 
 static LogicalResult verifyEpilogue(Operation *op, StringRef name) {

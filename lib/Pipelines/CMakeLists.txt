@@ -8,6 +8,7 @@ add_splitk_library(SplitKPipelines
   SplitKBinary
   SplitKDialect
   SplitKFromLinalg
+  SplitKHostToLLVM
   SplitKInterfaces
   SplitKLinalgToGPU
   SplitKKernelsToNVVM

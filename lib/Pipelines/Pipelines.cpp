@@ -2,6 +2,7 @@
 
 #include "splitk/Pipelines/Pipelines.h"
 
+#include "splitk/Binary/Passes.h"
 #include "splitk/Conversion/ExpandMath/Passes.h"
 #include "splitk/Conversion/KernelsToNVVM/Passes.h"
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
@@ -86,4 +87,10 @@ void splitk::buildNVVMPipeline(OpPassManager &pm,
   pm.addPass(createSplitKAttachTarget({options.chip}));
   addWarpLowering(pm);
   buildLowerToNVVMPipeline(pm);
+}
+
+void splitk::buildBinaryPipeline(OpPassManager &pm,
+                                 const PipelineOptions &options) {
+  buildNVVMPipeline(pm, options);
+  pm.addPass(createEmitBinaryPass());
 }

@@ -4,6 +4,7 @@
 #include "splitk/Binary/Image.h"
 #include "splitk/Binary/Passes.h"
 #include "splitk/Conversion/ExpandMath/Passes.h"
+#include "splitk/Conversion/HostToLLVM/Passes.h"
 #include "splitk/Conversion/KernelsToNVVM/Passes.h"
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
@@ -44,6 +45,7 @@ void splitk::registerDialects(DialectRegistry &registry) {
               memref::MemRefDialect, nvgpu::NVGPUDialect, NVVM::NVVMDialect,
               scf::SCFDialect, tensor::TensorDialect, vector::VectorDialect>();
   registerBufferizableOpInterfaceExternalModels(registry);
+  registerConvertToLLVMExtension(registry);
   registerInlinerExtension(registry);
   registerTilingInterfaceExternalModels(registry);
   registerTransformDialectExtension(registry);
@@ -64,6 +66,7 @@ void splitk::registerPasses() {
   registerPlanningPasses();
   registerSplitKToNVGPUPasses();
   registerKernelsToNVVMPasses();
+  registerHostToLLVMPasses();
   PassPipelineRegistration<>(
       "splitk-lower-blocks",
       "Lower the parts of a kernel to loops, copies and warp-level ops",
@@ -78,8 +81,5 @@ void splitk::registerPasses() {
       buildLowerToNVGPUPipeline);
   PassPipelineRegistration<PipelineOptions>(
       "splitk-pipeline", "Compile linalg or splitk ops to a gpu.binary",
-      [](OpPassManager &pm, const PipelineOptions &options) {
-        buildNVVMPipeline(pm, options);
-        pm.addPass(createEmitBinaryPass());
-      });
+      buildBinaryPipeline);
 }

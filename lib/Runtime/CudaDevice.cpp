@@ -292,6 +292,45 @@ public:
     });
   }
 
+  Error copy(DeviceAddress to, DeviceAddress from, uint64_t bytes,
+             Stream stream) override {
+    return context.attempt("copy " + Twine(bytes) + " bytes", [&] {
+      return driver.copy(to, from, bytes, stream);
+    });
+  }
+
+  Expected<DeviceAddress> allocateBesideCaptures(uint64_t bytes) override {
+    DeviceAddress address = 0;
+    Result result = context.enterBesideCaptures(
+        [&] { return driver.allocate(&address, bytes); });
+    if (Error error = driver.check(result, "allocate " + Twine(bytes) +
+                                               " bytes on the GPU"))
+      return error;
+    return address;
+  }
+
+  Expected<Stream> createStream() override {
+    Stream stream = nullptr;
+    if (Error error = context.attempt("create a stream", [&] {
+          return driver.createStream(&stream, streamNonBlocking);
+        }))
+      return error;
+    return stream;
+  }
+
+  void destroyStream(Stream stream) override {
+    context.enter([&] { return driver.destroyStream(stream); });
+  }
+
+  Expected<uint64_t> getStreamId(Stream stream) override {
+    uint64_t id = 0;
+    if (Error error = context.attempt("identify a stream", [&] {
+          return driver.getStreamId(stream, &id);
+        }))
+      return error;
+    return id;
+  }
+
   Error fill(DeviceAddress address, uint8_t value, uint64_t bytes,
              Stream stream) override {
     return context.attempt("fill memory on the GPU", [&] {

@@ -101,12 +101,14 @@ struct LaunchParameters {
   X(copyToHost, cuMemcpyDtoH_v2, void *, DeviceAddress, size_t)                \
   X(copyOnDevice, cuMemcpyDtoDAsync_v2, DeviceAddress, DeviceAddress, size_t,  \
     Stream)                                                                    \
+  X(copy, cuMemcpyAsync, DeviceAddress, DeviceAddress, size_t, Stream)         \
   X(fill, cuMemsetD8Async, DeviceAddress, unsigned char, size_t, Stream)       \
   X(encodeTensorMap, cuTensorMapEncodeTiled, TensorMap *, int, uint32_t,       \
     DeviceAddress, const uint64_t *, const uint64_t *, const uint32_t *,       \
     const uint32_t *, int, int, int, int)                                      \
   X(createStream, cuStreamCreate, Stream *, unsigned)                          \
   X(destroyStream, cuStreamDestroy_v2, Stream)                                 \
+  X(getStreamId, cuStreamGetId, Stream, uint64_t *)                            \
   X(synchronize, cuStreamSynchronize, Stream)                                  \
   X(beginCapture, cuStreamBeginCapture_v2, Stream, int)                        \
   X(exchangeCaptureMode, cuThreadExchangeStreamCaptureMode, int *)             \

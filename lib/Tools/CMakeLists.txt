@@ -4,6 +4,7 @@ add_splitk_library(SplitKCompileMain CompileMain.cpp
   LINK_LIBS SplitKCommandLine SplitKSupport)
 add_splitk_library(SplitKRunMain RunCase.cpp RunMain.cpp TunePrinter.cpp
   LINK_LIBS SplitKCommandLine SplitKEmulator SplitKHarness)
-add_splitk_library(SplitKOptMain OptMain.cpp
+add_splitk_library(SplitKOptMain OptMain.cpp UpstreamPasses.cpp
   LINK_LIBS SplitKParsing SplitKPipelines SplitKUpstreamDialects MLIROptLib
-    MLIRTransformDialectTransforms MLIRTransforms)
+    MLIRBufferizationPipelines MLIRBufferizationToMemRef MLIRConvertToLLVMPass
+    MLIRLLVMIRTransforms MLIRSCFToGPU MLIRTransformDialectTransforms MLIRTransforms)

@@ -1,17 +1,16 @@
 //===- OptMain.cpp - splitk-opt -------------------------------------------===//
 
 #include "FatalErrors.h"
+#include "UpstreamPasses.h"
 
 #include "splitk/Parsing/Parsing.h"
 #include "splitk/Pipelines/Pipelines.h"
 #include "splitk/Pipelines/UpstreamDialects.h"
 #include "splitk/Tools/Tools.h"
 
-#include "mlir/Dialect/Transform/Transforms/Passes.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Support/ToolUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/ToolOutputFile.h"
 
@@ -67,9 +66,7 @@ int mlir::splitk::optMain(int argc, char **argv) {
   registerDialects(registry);
   registerUpstreamDialects(registry);
   registerPasses();
-  transform::registerInterpreterPass();
-  registerCanonicalizerPass();
-  registerCSEPass();
+  registerUpstreamPasses();
   auto [input, output] = registerAndParseCLIOptions(
       argc, argv, "splitk optimizer driver\n", registry);
   auto config = MlirOptMainConfig::createFromCLOptions();

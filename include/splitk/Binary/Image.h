@@ -12,7 +12,8 @@
 
 namespace mlir::splitk {
 
-/// Registers what the functions below need in the context.
+/// Registers what the functions below, and the translation of lowered host
+/// code, need in the context.
 void registerImageTranslations(DialectRegistry &registry);
 
 /// Returns an identifier of C and of PTX that resembles `name`, and adds it to

@@ -49,6 +49,9 @@ void buildLowerToNVVMPipeline(OpPassManager &pm);
 /// dialects. Each `gpu.module` has an `#nvvm.target`.
 void buildNVVMPipeline(OpPassManager &pm, const PipelineOptions &options);
 
+/// The same, with each `gpu.module` compiled: this is `splitk-pipeline`.
+void buildBinaryPipeline(OpPassManager &pm, const PipelineOptions &options);
+
 /// Registers everything that splitk's input may hold or its passes need.
 void registerDialects(DialectRegistry &registry);
 

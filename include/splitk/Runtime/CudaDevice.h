@@ -36,6 +36,20 @@ public:
   virtual llvm::Error copyOnDevice(DeviceAddress to, DeviceAddress from,
                                    uint64_t bytes, Stream stream) = 0;
 
+  /// Either address may be the host's.
+  virtual llvm::Error copy(DeviceAddress to, DeviceAddress from, uint64_t bytes,
+                           Stream stream) = 0;
+
+  /// As `allocate`, but also while a graph is being captured.
+  virtual llvm::Expected<DeviceAddress>
+  allocateBesideCaptures(uint64_t bytes) = 0;
+
+  virtual llvm::Expected<Stream> createStream() = 0;
+  virtual void destroyStream(Stream stream) = 0;
+  /// Returns a number that no other stream ever has, unlike its handle.
+  /// `stream` must not be capturing.
+  virtual llvm::Expected<uint64_t> getStreamId(Stream stream) = 0;
+
   /// Captures what `enqueue` launches in a graph, and returns the median time
   /// of `replays` runs of it in microseconds. Each starts with L2 full of
   /// unrelated, clean data. It does not wait for work on other streams.

@@ -91,6 +91,7 @@ struct State {
 thread_local int contextDepth = 0, threadMode = 0;
 thread_local bool isCaptureGlobal = false;
 thread_local MockGraph *capture = nullptr;
+thread_local Stream capturedStream = nullptr;
 thread_local uint64_t captureId = 0, digest = 0;
 thread_local uintptr_t replayedBlocks = 0;
 
@@ -129,6 +130,11 @@ int enter(StringRef function) {
 bool spoilsACapture() {
   return capture ||
          (getState().globalCaptures && threadMode != cuda::captureRelaxed);
+}
+
+/// Whether this thread captures a stream other than `stream`.
+bool isBesideCapture(Stream stream) {
+  return capture && stream && stream != capturedStream;
 }
 
 /// As `enter`, for a function that a graph cannot capture.
@@ -387,7 +393,10 @@ int cuLaunchKernelEx(const cuda::LaunchParameters *launch, Handle handle,
 }
 
 int cuMemAlloc_v2(DeviceAddress *address, size_t bytes) {
-  if (int result = bytes ? enterEagerly(__func__) : invalidValue)
+  if (!bytes)
+    return invalidValue;
+  if (int result = threadMode == cuda::captureRelaxed ? enter(__func__)
+                                                      : enterEagerly(__func__))
     return result;
   ++getState().live;
   return toResult(getState().emulator->allocate(bytes).moveInto(*address));
@@ -415,12 +424,24 @@ int cuMemcpyDtoDAsync_v2(DeviceAddress to, const void *from, size_t bytes,
   return cuMemcpyHtoD_v2(to, from, bytes);
 }
 
-int cuMemsetD8Async(DeviceAddress to, uint8_t value, size_t bytes, Stream) {
+int cuMemcpyAsync(void *to, const void *from, size_t bytes, Stream) {
   if (int result = enter(__func__))
     return result;
+  // The emulator's addresses are the host's.
   return enqueue([=] {
-    return toResult(getState().emulator->fill(to, value, bytes, nullptr));
+    std::memcpy(to, from, bytes);
+    return 0;
   });
+}
+
+int cuMemsetD8Async(DeviceAddress to, uint8_t value, size_t bytes,
+                    Stream stream) {
+  if (int result = enter(__func__))
+    return result;
+  auto fill = [=] {
+    return toResult(getState().emulator->fill(to, value, bytes, nullptr));
+  };
+  return isBesideCapture(stream) ? fill() : enqueue(fill);
 }
 
 int cuTensorMapEncodeTiled(TensorMap *map, int type, uint32_t rank,
@@ -453,8 +474,15 @@ int cuStreamCreate(Stream *stream, unsigned) {
 }
 int cuStreamDestroy_v2(Stream stream) { return destroy(stream); }
 
+int cuStreamGetId(Stream stream, uint64_t *id) {
+  *id = reinterpret_cast<uintptr_t>(stream);
+  return capture ? cuda::CaptureUnsupported : enter(__func__);
+}
+
 int cuStreamSynchronize(Stream stream) {
-  int result = enterEagerly(__func__);
+  int result = isBesideCapture(stream) && threadMode == cuda::captureRelaxed
+                   ? enter(__func__)
+                   : enterEagerly(__func__);
   std::scoped_lock lock(getState().mutex);
   getState().waits[stream] += result == 0;
   return result;
@@ -465,13 +493,14 @@ int cuThreadExchangeStreamCaptureMode(int *mode) {
   return 0;
 }
 
-int cuStreamBeginCapture_v2(Stream, int mode) {
+int cuStreamBeginCapture_v2(Stream stream, int mode) {
   if (int result = capture ? cuda::CaptureUnsupported : enter(__func__))
     return result;
   isCaptureGlobal = mode == 0;
   getState().globalCaptures += isCaptureGlobal;
   ++getState().live;
   capture = new MockGraph;
+  capturedStream = stream;
   captureId = getState().captures++;
   return 0;
 }

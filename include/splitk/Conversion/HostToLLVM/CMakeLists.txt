@@ -1,0 +1,1 @@
+splitk_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name HostToLLVM)

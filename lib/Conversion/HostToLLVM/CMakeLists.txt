@@ -1,0 +1,26 @@
+add_splitk_library(SplitKHostToLLVM
+  Buffers.cpp
+  HostBuilder.cpp
+  HostToLLVM.cpp
+  Launches.cpp
+  Order.cpp
+  Placement.cpp
+  Temporaries.cpp
+
+  LINK_LIBS
+  SplitKDialect
+  SplitKElements
+  SplitKPreparation
+  MLIRAffineToStandard
+  MLIRArithToLLVM
+  MLIRArithTransforms
+  MLIRControlFlowToLLVM
+  MLIRConvertToLLVMInterface
+  MLIRFuncToLLVM
+  MLIRGPUToGPURuntimeTransforms
+  MLIRIndexToLLVM
+  MLIRMathToLLVM
+  MLIRMemRefToLLVM
+  MLIRReconcileUnrealizedCasts
+  MLIRSCFToControlFlow
+  MLIRUBToLLVM)
