@@ -1,8 +1,9 @@
-"""usage: check_page.py PAGE DIRECTORY
+"""usage: check_page.py PAGE DIRECTORY [HEADING]
 
 Runs a page's `sh` blocks in DIRECTORY, and checks that any other block is part
 of what the latest one printed. White space and the names of values don't count,
 and `...` stands for anything. A block that starts with `// NAME.mlir` is a file.
+With a HEADING, takes only that section.
 """
 
 import re
@@ -24,9 +25,12 @@ def check_excerpt(excerpt, output):
                 sys.exit(f"{output}\nThat output lacks this part of the page:\n{piece}")
 
 
-def main(page, directory):
+def main(page, directory, heading=None):
+    source = page.read_text()
+    if heading:
+        source = source.split(f"\n## {heading}\n")[1].split("\n## ")[0]
     output, excerpts = "", 0
-    blocks = re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.M | re.S)
+    blocks = re.findall(r"^```(\w+)\n(.*?)^```$", source, re.M | re.S)
     for language, text in blocks:
         if language == "sh":
             output = subprocess.run(
@@ -44,4 +48,4 @@ def main(page, directory):
     print(excerpts, "excerpts match")
 
 
-main(*map(Path, sys.argv[1:]))
+main(*map(Path, sys.argv[1:3]), *sys.argv[3:])
