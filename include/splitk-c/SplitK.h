@@ -174,7 +174,8 @@ SplitkError *splitkModuleDeserialize(SplitkBytes bytes, SplitkModule **module);
 typedef struct SplitkValueType {
   /// As MLIR spells it: "bf16", "f8E4M3FN", "i8", "ui8", "index", ...
   const char *elementType;
-  /// In memory: an "i1" takes 8 bits, and an "i4" takes 4, low half first.
+  /// In memory: an "i1" takes 8 bits. An "i4" or an "f4E2M1FN" takes 4, low
+  /// half first.
   unsigned elementBits;
   bool isBuffer;
   bool isWritten;

@@ -88,8 +88,8 @@ static LogicalResult refuseDeviceCode(ModuleOp source) {
   return failure(result.wasInterrupted());
 }
 
-/// Lowering drops the signs of integers, but callers go by the source's types.
-static void restoreSigns(auto &infos, TypeRange types) {
+/// Lowering makes signs and codes signless, but callers go by the source.
+static void restoreTypes(auto &infos, TypeRange types) {
   for (auto [info, type] : llvm::zip(infos, types))
     if (const rt::ScalarType *stated =
             getScalarType(getElementTypeOrSelf(type)))
@@ -106,8 +106,8 @@ static FailureOr<rt::Manifest> readManifest(ModuleOp lowered, ModuleOp source) {
     FailureOr<rt::FunctionInfo> function = HostReader(state).read(op, original);
     if (failed(function))
       return failure();
-    restoreSigns(function->arguments, original.getArgumentTypes());
-    restoreSigns(function->results, original.getResultTypes());
+    restoreTypes(function->arguments, original.getArgumentTypes());
+    restoreTypes(function->results, original.getResultTypes());
     state.manifest.functions.push_back(std::move(*function));
   }
   return std::move(state.manifest);

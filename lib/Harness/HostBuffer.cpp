@@ -22,6 +22,8 @@ static const fltSemantics &getSemantics(const ScalarType &type) {
               .Case("f32", &APFloat::IEEEsingle())
               .Case("f8E4M3FN", &APFloat::Float8E4M3FN())
               .Case("f8E5M2", &APFloat::Float8E5M2())
+              .Case("f4E2M1FN", &APFloat::Float4E2M1FN())
+              .Case("f8E8M0FNU", &APFloat::Float8E8M0FNU())
               .Default(&APFloat::IEEEdouble());
 }
 

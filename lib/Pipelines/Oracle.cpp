@@ -15,6 +15,7 @@ using namespace mlir;
 void splitk::buildOraclePipeline(OpPassManager &pm) {
   pm.addPass(createDropForeignPass());
   pm.addPass(createDropSignsPass());
+  pm.addPass(createRetypeCodesPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createWidenSumsPass());
   pm.addPass(createConvertSplitKToLoopsPass());

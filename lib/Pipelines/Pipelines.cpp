@@ -26,6 +26,7 @@ void splitk::buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant) {
   pm.addPass(createDropForeignPass());
   pm.addPass(createCheckCallsPass());
   pm.addPass(createDropSignsPass());
+  pm.addPass(createRetypeCodesPass());
   pm.addPass(createInlinerPass({}, /*defaultPipelineBuilder=*/nullptr));
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createDecomposePass());

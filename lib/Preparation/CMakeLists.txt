@@ -2,14 +2,15 @@ add_splitk_library(SplitKPreparation
   Bufferize.cpp
   Decompose.cpp
   DropForeign.cpp
-  DropSigns.cpp
   ExpandViews.cpp
   HideConstants.cpp
   Limits.cpp
+  Retype.cpp
   Utils.cpp
   WidenSums.cpp
 
   LINK_LIBS
+  SplitKNarrowFloats
   SplitKDialect
   MLIRBufferizationTransforms
   MLIRLinalgTransforms

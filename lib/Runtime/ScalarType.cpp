@@ -14,7 +14,8 @@ const ScalarType *ScalarType::lookup(llvm::StringRef name) {
       {"ui32", Kind::Unsigned, 32}, {"ui64", Kind::Unsigned, 64},
       {"f8E4M3FN", Kind::Float, 8}, {"f8E5M2", Kind::Float, 8},
       {"f16", Kind::Float, 16},     {"bf16", Kind::Float, 16},
-      {"f32", Kind::Float, 32},     {"f64", Kind::Float, 64}};
+      {"f32", Kind::Float, 32},     {"f64", Kind::Float, 64},
+      {"f4E2M1FN", Kind::Float, 4}, {"f8E8M0FNU", Kind::Float, 8}};
   for (const ScalarType &type : types)
     if (type.name == name)
       return &type;

@@ -26,6 +26,7 @@ ELEMENTS = {
         Element("bfloat16", "bf16", 2, "float"),
         Element("float8_e4m3fn", "f8E4M3FN", 1, "float"),
         Element("float8_e5m2", "f8E5M2", 1, "float"),
+        Element("float8_e8m0fnu", "f8E8M0FNU", 1, "float"),
         *(Element(f"int{8 * n}", f"i{8 * n}", n, "signed") for n in (1, 2, 4, 8)),
         *(Element(f"uint{8 * n}", f"i{8 * n}", n, "unsigned") for n in (1, 2, 4, 8)),
         Element("bool", "i1", 1, "unsigned"),

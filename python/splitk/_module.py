@@ -36,7 +36,7 @@ class _ValueType(NamedTuple):
 
     @property
     def is_packed(self) -> bool:
-        return self.mlir in ("i4", "ui4")
+        return self.mlir in ("i4", "ui4", "f4E2M1FN")
 
     @property
     def elements(self) -> list[Element]:
@@ -50,6 +50,8 @@ class _ValueType(NamedTuple):
 
     def get_bits(self, name: str, number: object) -> int:
         element = self.elements[0]
+        if self.mlir == "f4E2M1FN":
+            element = Element("float4_e2m1fn", self.mlir, 1, "float")
         if element.is_float:
             real = read_real(name, number)
             with np.errstate(over="ignore"):

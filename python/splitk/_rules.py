@@ -19,7 +19,8 @@ _FACTORS = [
 _OUTPUTS = [
     name
     for name, element in ELEMENTS.items()
-    if element.is_float or (element.bytes <= 4 and name != "bool")
+    if (element.is_float or element.bytes <= 4)
+    and name not in ("bool", "float8_e8m0fnu")
 ]
 
 

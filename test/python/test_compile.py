@@ -175,3 +175,20 @@ ml_program.global private mutable @seed(dense<0> : tensor<i64>) : tensor<i64>
 llvm.mlir.global @counter(1 : i32) : i32
 {LINALG}""")
     np.testing.assert_array_equal(module(A, B), wide(A) @ wide(B))
+
+
+def test_e2m1_is_packed_and_e8m0_is_not():
+    module = splitk.compile("""
+func.func @f(%x: tensor<4xf4E2M1FN>, %y: f4E2M1FN, %scales: tensor<4xf8E8M0FNU>)
+    -> tensor<4xf32> {
+  %values = arith.extf %x : tensor<4xf4E2M1FN> to tensor<4xf32>
+  %powers = arith.extf %scales : tensor<4xf8E8M0FNU> to tensor<4xf32>
+  %addend = arith.extf %y : f4E2M1FN to f32
+  %addends = tensor.splat %addend : tensor<4xf32>
+  %scaled = arith.mulf %values, %powers : tensor<4xf32>
+  %sum = arith.addf %scaled, %addends : tensor<4xf32>
+  return %sum : tensor<4xf32>
+}""")
+    scales = np.array([2, 0.25, 1, 8], ml_dtypes.float8_e8m0fnu)
+    result = module(np.array([0x71, 0x3D], np.uint8), -1.5, scales)
+    assert result.tolist() == [-0.5, 0, -4.5, 10.5]

@@ -30,6 +30,20 @@ def DropSignsPass : Pass<"splitk-drop-signs", "ModuleOp"> {
   }];
 }
 
+def RetypeCodesPass : Pass<"splitk-retype-codes", "ModuleOp"> {
+  let summary = "Holds f4E2M1FN and f8E8M0FNU in integers";
+  let description = [{
+    Changes these types to i4 and i8 in all values, functions and constants. An op
+    that computes with one gets an `arith.bitcast` of its scalar, in a
+    `linalg.generic` if it was on tensors. So no later pass stores either type.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect",
+    "::mlir::linalg::LinalgDialect",
+    "::mlir::tensor::TensorDialect",
+  ];
+}
+
 def HideConstantsPass : Pass<"splitk-hide-constants"> {
   let summary = "Keeps fusion from changing the bits of a math function";
   let description = [{

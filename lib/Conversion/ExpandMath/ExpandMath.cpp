@@ -38,7 +38,9 @@ static bool isFloat8(Type type) {
 }
 
 static bool hasForeignType(Operation *op) {
-  return touches(op, [](Type type) {
+  return touches(op, [&](Type type) {
+    if (isa<arith::ExtFOp>(op) && isCode(type))
+      return type == op->getResult(0).getType();
     Type element = getElementTypeOrSelf(type);
     if (auto integer = dyn_cast<IntegerType>(element))
       return integer.getWidth() == 0 || integer.getWidth() > kMaxIntegerBits;

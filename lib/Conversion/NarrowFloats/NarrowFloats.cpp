@@ -16,6 +16,10 @@ static bool isNarrow(Type type) {
   return isa<FloatType>(type) && type.getIntOrFloatBitWidth() < 32;
 }
 
+bool splitk::isCode(Type type) {
+  return isa<Float4E2M1FNType, Float8E8M0FNUType>(type);
+}
+
 namespace {
 /// The encoding of a float type. Codes are without the sign.
 struct Format {
@@ -75,6 +79,18 @@ static Value createSoftwareExtF(ImplicitLocOpBuilder &b, Value value) {
       b, bits.type,
       arith::BitcastOp::create(b, b.getIntegerType(narrow.bits), value));
   int shift = wide.mantissa - narrow.mantissa;
+  if (isa<Float8E8M0FNUType>(value.getType())) {
+    // The least code is a subnormal and the greatest is NaN. Both have the
+    // first bit of the mantissa set.
+    Value isEnd = bits.compare(CmpIPredicate::uge,
+                               bits.apply<arith::SubIOp>(code, 1), 254);
+    Value power = bits.apply<arith::ShLIOp>(code, shift);
+    return arith::BitcastOp::create(
+        b, f32,
+        arith::SelectOp::create(
+            b, isEnd, bits.apply<arith::OrIOp>(power, 1 << (shift - 1)),
+            power));
+  }
   if (narrow.minExponent == wide.minExponent)
     return arith::BitcastOp::create(b, f32,
                                     bits.apply<arith::ShLIOp>(code, shift));
@@ -223,10 +239,12 @@ void splitk::expandNarrowFloatCasts(Operation *root,
       return;
     Value value = op->getOperand(0);
     Type type = op->getResult(0).getType();
-    if (!inSoftware(value.getType()) && !inSoftware(type))
+    bool extendsInSoftware =
+        isCode(value.getType()) || inSoftware(value.getType());
+    if (isCode(type) || (!extendsInSoftware && !inSoftware(type)))
       return;
     ImplicitLocOpBuilder b(op->getLoc(), op);
-    if (inSoftware(value.getType()))
+    if (extendsInSoftware)
       value = createSoftwareExtF(b, value);
     else if (isNarrow(value.getType()))
       value = arith::ExtFOp::create(b, b.getF32Type(), value);

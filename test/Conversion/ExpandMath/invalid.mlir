@@ -77,3 +77,13 @@ gpu.module @kernels {
     return %y : f32
   }
 }
+
+// -----
+
+gpu.module @kernels {
+  func.func @round_to_code(%x: f32) -> f4E2M1FN {
+    // expected-error @+1 {{has no GPU lowering from ('f32') to 'f4E2M1FN'}}
+    %y = arith.truncf %x : f32 to f4E2M1FN
+    return %y : f4E2M1FN
+  }
+}

@@ -11,7 +11,8 @@ def ExpandMathPass : Pass<"splitk-expand-math", "::mlir::gpu::GPUModuleOp"> {
     Upstream lowers `math` ops, and a few `arith` ops, to calls into libdevice,
     which is part of the CUDA toolkit. This pass rewrites them first, into plain
     arithmetic and LLVM intrinsics, so that emitting PTX needs no toolkit. It
-    also expands casts to and from `f8E4M3FN` and `f8E5M2`.
+    also expands casts to and from `f8E4M3FN` and `f8E5M2`, and casts from
+    `f4E2M1FN` and `f8E8M0FNU`.
 
     Types narrower than `f32` are computed in `f32` and rounded once. Fast-math
     flags are dropped, so every rounding of the source is kept. An op that

@@ -7,6 +7,10 @@
 
 namespace mlir::splitk {
 
+/// Whether `type` is f4E2M1FN or f8E8M0FNU, which can be stored and extended,
+/// but not computed in or rounded to.
+bool isCode(Type type);
+
 /// Rewrites the scalar `math.isnan`, `isinf`, `isfinite` and `isnormal` ops
 /// under `root` as comparisons. Each type has bounds of its own, so this must
 /// come before `promoteNarrowFloats`.
@@ -20,7 +24,8 @@ void promoteNarrowFloats(Operation *root);
 
 /// Replaces the scalar `arith.extf` and `arith.truncf` ops under `root` that
 /// have an operand or a result of a type for which `inSoftware` holds, by
-/// integer ops. It may hold for bf16, f16, f8E4M3FN and f8E5M2.
+/// integer ops. It may hold for bf16, f16, f8E4M3FN and f8E5M2. Each
+/// `arith.extf` of a code is replaced too.
 void expandNarrowFloatCasts(Operation *root,
                             function_ref<bool(Type)> inSoftware);
 
