@@ -3,14 +3,15 @@ add_splitk_library(SplitKPreparation
   CarriedBuffers.cpp
   Decompose.cpp
   DropForeign.cpp
-  DropSigns.cpp
   ExpandViews.cpp
   HideConstants.cpp
   Limits.cpp
+  Retype.cpp
   Utils.cpp
   WidenSums.cpp
 
   LINK_LIBS
+  SplitKNarrowFloats
   SplitKDialect
   MLIRBufferizationTransforms
   MLIRControlFlowDialect
