@@ -4,7 +4,9 @@ add_splitk_library(SplitKHostBuffer NO_MLIR Comparison.cpp HostBuffer.cpp
 target_compile_options(SplitKHostBuffer PRIVATE -O2)
 
 add_splitk_library(SplitKHarness
+  Bounds.cpp
   Lookahead.cpp
+  Meanings.cpp
   Numerics.cpp
   Oracle.cpp
   Refit.cpp

@@ -3,6 +3,7 @@
 #include "Numerics.h"
 
 #include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Problem.h"
 #include "splitk/Preparation/Utils.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -17,11 +18,9 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
-/// Hopper's tensor cores keep about this many bits of a sum of fp8 products.
-static constexpr unsigned fp8SumBits = 14;
 static constexpr unsigned tf32Bits = 11;
 
-static unsigned getSignificantBits(Type type) {
+unsigned splitk::getSignificantBits(Type type) {
   auto real = dyn_cast<FloatType>(getElementTypeOrSelf(type));
   return real ? real.getFPMantissaWidth() : 0;
 }
@@ -43,15 +42,23 @@ Numerics::Numerics(func::FuncOp function, int64_t depth)
   // The functions that it calls come first or later, so assume the worst.
   function.walk([&](func::CallOp) { leftIntegers = approximates = true; });
   Operation *scope = approximates ? function->getParentOp() : function;
-  scope->walk<WalkOrder::PreOrder>([&](Operation *op) { visit(op); });
+  scope->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto product = dyn_cast<ProductOpInterface>(op);
+    if (!product) {
+      visit(op);
+      return WalkResult::advance();
+    }
+    visitProduct(product);
+    return WalkResult::skip();
+  });
 }
 
-void Numerics::visitSum(Operation *op, Type accumulator) {
+void Numerics::visitSum(Operation *op, Type factor, Type accumulator) {
   unsigned bits = getSignificantBits(accumulator);
   if (bits) {
     sumBits = sumBits ? std::min(sumBits, bits) : bits;
     sumsFractions |= leftIntegers;
-    unsigned operandBits = getSignificantBits(op->getOperand(0).getType());
+    unsigned operandBits = getSignificantBits(factor);
     if (operandBits && operandBits <= 4)
       roundingBits = std::min(roundingBits, fp8SumBits - 4);
   }
@@ -59,22 +66,49 @@ void Numerics::visitSum(Operation *op, Type accumulator) {
   leftIntegers |= !isa<PartialGemmOp>(op);
 }
 
+void Numerics::visitProduct(ProductOpInterface op) {
+  auto visitAll = [&](Block *body) {
+    if (body)
+      llvm::for_each(llvm::make_pointer_range(*body),
+                     [&](Operation *inner) { visit(inner); });
+  };
+  visit(op);
+  // `areSumsExact` judges the values in the factors' regions.
+  bool inputsLeftIntegers = leftIntegers;
+  unsigned bitsOfInputs = roundingBits;
+  visitAll(op.getBody(FactorRegion::DecodeA));
+  visitAll(op.getBody(FactorRegion::DecodeB));
+  // The same inputs are decoded to the same bits, however coarse those are.
+  if (isAlwaysExact())
+    roundingBits = bitsOfInputs;
+  visitAll(op.getBody(FactorRegion::Fold));
+
+  Problem problem = Problem::get(op);
+  sawRegions |= problem.hasRegions();
+  if (problem.arithmetic.has(GemmFlags::TF32))
+    roundingBits = std::min(roundingBits, tf32Bits);
+  for (Type sum :
+       {problem.getArithmeticBetweenFolds().sum, op.getAccumulatorType()}) {
+    leftIntegers = inputsLeftIntegers;
+    visitSum(op, problem.arithmetic.a, sum);
+  }
+  visitAll(&getEpilogue(op).front());
+}
+
 void Numerics::visit(Operation *op) {
   approximates |= isApproximate(op);
   leftIntegers |= approximates || isa<arith::DivFOp, math::SqrtOp>(op) ||
                   llvm::any_of(op->getOperands(), isFractionalConstant);
   if (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) &&
-      !isa<arith::ConstantOp, arith::SelectOp>(op))
+      !isa<arith::BitcastOp, arith::ConstantOp, arith::SelectOp>(op))
     if (unsigned bits = getSignificantBits(op->getResult(0).getType()))
       roundingBits = std::min(roundingBits, bits);
 
   TypeSwitch<Operation *>(op)
-      .Case<GemmOp, PartialGemmOp>([&](auto product) {
-        if (bitEnumContainsAny(product.getFlags(), GemmFlags::TF32))
-          roundingBits = std::min(roundingBits, tf32Bits);
-        visitSum(op, product.getAccumulatorType());
+      .Case([&](ReduceOp reduce) {
+        visitSum(op, reduce.getPartials().getType(),
+                 reduce.getAccumulatorType());
       })
-      .Case([&](ReduceOp reduce) { visitSum(op, reduce.getAccumulatorType()); })
       .Case([&](linalg::LinalgOp structured) {
         if (structured.getNumReductionLoops() == 0)
           return;
@@ -85,8 +119,9 @@ void Numerics::visit(Operation *op) {
           // Both the kernels and the oracle hold such a sum in at least f32.
           Type type = init.getType();
           unsigned bits = getSignificantBits(type);
-          visitSum(op, bits && bits < 24 ? Float32Type::get(op->getContext())
-                                         : type);
+          visitSum(op, op->getOperand(0).getType(),
+                   bits && bits < 24 ? Float32Type::get(op->getContext())
+                                     : type);
         }
       });
 }

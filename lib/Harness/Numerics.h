@@ -3,9 +3,17 @@
 #ifndef SPLITK_LIB_HARNESS_NUMERICS_H
 #define SPLITK_LIB_HARNESS_NUMERICS_H
 
+#include "splitk/IR/Access.h"
+
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir::splitk {
+
+/// Hopper's tensor cores keep about this many bits of a sum of fp8 products.
+inline constexpr unsigned fp8SumBits = 14;
+
+/// Of a float or of a buffer's floats. Zero for integers.
+unsigned getSignificantBits(Type type);
 
 /// What in a function makes its results depend on how it is compiled.
 class Numerics {
@@ -19,12 +27,16 @@ public:
   /// Whether it does on random integers up to `range` in magnitude.
   bool isExactOnIntegers(double range) const;
 
+  /// Whether a product has regions for its factors.
+  bool hasRegions() const { return sawRegions; }
+
   /// The relative error that rounding explains otherwise.
   double getTolerance() const;
 
 private:
   void visit(Operation *op);
-  void visitSum(Operation *op, Type accumulator);
+  void visitProduct(ProductOpInterface op);
+  void visitSum(Operation *op, Type factor, Type accumulator);
 
   double depth;
   /// An op's result is only specified to within some error.
@@ -32,6 +44,7 @@ private:
   /// Integer inputs may have become fractions, or large, by now.
   bool leftIntegers = false;
   bool sumsFractions = false;
+  bool sawRegions = false;
   /// Significant bits of the narrowest float that is summed in, or zero.
   unsigned sumBits = 0;
   /// And of the narrowest one that is rounded to.

@@ -38,6 +38,16 @@ static OwningOpRef<func::FuncOp> isolate(Operation *op) {
     if (Operation *constant = original.getDefiningOp();
         constant && constant->hasTrait<OpTrait::ConstantLike>())
       operand = builder.clone(*constant)->getResult(0);
+  // The routing decides the time, so one that the source gives is kept.
+  if (unsigned groups = isa<ReduceOp>(op) ? 1 : 2;
+      getGrouping(op) && ShapedType::isStatic(Problem::get(op).m))
+    if (auto argument = dyn_cast<BlockArgument>(op->getOperand(groups)))
+      if (auto source =
+              dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+          source && argument.getOwner()->isEntryBlock())
+        if (Attribute input =
+                source.getArgAttr(argument.getArgNumber(), "splitk.input"))
+          function.setArgAttr(groups, "splitk.input", input);
   builder.clone(*op)->setOperands(operands);
   func::ReturnOp::create(builder, op->getLoc());
   return function;

@@ -2,13 +2,18 @@
 
 #include "splitk/Harness/Workload.h"
 
+#include "Bounds.h"
+#include "Meanings.h"
 #include "Numerics.h"
 
 #include "splitk/Compiler/Elements.h"
+#include "splitk/Conversion/NarrowFloats/NarrowFloats.h"
 #include "splitk/Harness/Comparison.h"
+#include "splitk/IR/GemmOps.h"
 #include "splitk/Runtime/Errors.h"
 
 #include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SmallSet.h"
 
 #include <cmath>
 
@@ -20,6 +25,7 @@ using rt::BufferLayout;
 using rt::HostBuffer;
 using rt::makeError;
 using rt::Opcode;
+using Kind = Meaning::Kind;
 
 namespace {
 class WorkloadBuilder {
@@ -34,7 +40,16 @@ private:
   Error chooseLayout(unsigned index);
   void chooseOpenStrides(const rt::ArgumentInfo &argument,
                          BufferLayout &layout);
+  int64_t getSize(Value shaped, unsigned axis) const;
+  int64_t getSize(Operation *product, Dim dim) const;
+  uint64_t drawNumber(const rt::ScalarType &type, const BufferLayout &layout,
+                      uint64_t random) const;
+  uint64_t drawField(unsigned index, uint64_t random) const;
   SmallVector<uint64_t> getChoices(unsigned index) const;
+  void route(unsigned index, HostBuffer &buffer) const;
+  Bound getBound(unsigned index);
+  bool isExactOnIntegers(const Numerics &numerics, int64_t depth);
+  void countIdleBytes(unsigned index);
   Expected<HostBuffer> generate(unsigned index);
   Error copyInput(unsigned index, Attribute input, HostBuffer &buffer);
   Error evaluate(ArrayRef<uint64_t> scalars);
@@ -44,6 +59,7 @@ private:
   const rt::FunctionInfo &info;
   const WorkloadOptions &options;
   SmallVector<BufferLayout, 4> layouts;
+  SmallVector<Meaning> meanings;
   Workload workload;
   bool integers = true;
   double range = 0;
@@ -79,6 +95,22 @@ void WorkloadBuilder::chooseOpenStrides(const rt::ArgumentInfo &argument,
   }
 }
 
+/// How many elements of a product share each one along `axis` of `argument`.
+static int64_t getSharing(Value argument, unsigned axis) {
+  for (OpOperand &use : argument.getUses()) {
+    if (!isProduct(use.getOwner()))
+      continue;
+    Access access = cast<IndexedOpInterface>(use.getOwner())
+                        .getAccesses()[use.getOperandNumber()];
+    for (Dim dim : kDims)
+      if (ArrayRef<Piece> pieces = access.getPieces(dim);
+          !pieces.empty() && pieces.back().axis == axis &&
+          pieces.back().mayBeShared)
+        return pieces.back().divisor;
+  }
+  return 1;
+}
+
 Error WorkloadBuilder::chooseLayout(unsigned index) {
   const rt::ArgumentInfo &argument = info.arguments[index];
   auto getGiven = [&](const auto &flags, StringRef attribute) {
@@ -102,9 +134,12 @@ Error WorkloadBuilder::chooseLayout(unsigned index) {
 
   BufferLayout &layout = layouts.emplace_back();
   layout.type = argument.type;
-  for (rt::Expr size : argument.sizes)
-    layout.sizes.push_back(size.isLiteral() ? size.getLiteral()
-                                            : options.dynamicSize);
+  for (auto [axis, size] : llvm::enumerate(argument.sizes))
+    layout.sizes.push_back(
+        size.isLiteral() ? size.getLiteral()
+                         : llvm::divideCeilSigned(
+                               options.dynamicSize,
+                               getSharing(function.getArgument(index), axis)));
   layout.sizes = sizes.value_or(layout.sizes);
   if (llvm::any_of(layout.sizes, [](int64_t size) { return size < 0; }))
     return makeError("argument {0} has a negative size", index);
@@ -131,9 +166,32 @@ static int64_t getLongestSize(const BufferLayout &layout) {
   return layout.sizes.empty() ? 1 : *llvm::max_element(layout.sizes);
 }
 
-SmallVector<uint64_t> WorkloadBuilder::getChoices(unsigned index) const {
-  const BufferLayout &layout = layouts[index];
-  const rt::ScalarType &type = *layout.type;
+/// Only an argument's dynamic sizes are known for sure.
+int64_t WorkloadBuilder::getSize(Value shaped, unsigned axis) const {
+  auto argument = dyn_cast<BlockArgument>(shaped);
+  return argument && argument.getOwner()->isEntryBlock() &&
+                 argument.getOwner()->getParentOp() == function
+             ? layouts[argument.getArgNumber()].sizes[axis]
+             : options.dynamicSize;
+}
+
+int64_t WorkloadBuilder::getSize(Operation *product, Dim dim) const {
+  SmallVector<Access> accesses =
+      cast<IndexedOpInterface>(product).getAccesses();
+  int64_t size = getStaticSize(accesses, dim);
+  if (ShapedType::isStatic(size))
+    return size;
+  const Piece &last = accesses.back().getPieces(dim).back();
+  return last.divisor * getSize(accesses.back().getValue(), last.axis);
+}
+
+uint64_t WorkloadBuilder::drawNumber(const rt::ScalarType &type,
+                                     const BufferLayout &layout,
+                                     uint64_t random) const {
+  if (type.name == "f4E2M1FN")
+    return random % 16;
+  if (type.name == "f8E8M0FNU")
+    return rt::encode(type, 1) - random % exponentChoices;
   bool isWhole = integers || !type.isFloat();
   double most = range;
   if (most == 0 && !type.isFloat())
@@ -143,19 +201,124 @@ SmallVector<uint64_t> WorkloadBuilder::getChoices(unsigned index) const {
     // activations are not flat.
     most = std::sqrt(3.0) * std::pow(getLongestSize(layout), -0.25);
   double least = type.kind == rt::ScalarType::Kind::Unsigned ? 0 : -most;
+  double unit = std::ldexp(random >> 11, -53);
+  double value = isWhole ? std::floor(least + unit * (most - least + 1))
+                         : least + unit * (most - least);
+  // A scale of zero would hide everything else.
+  return rt::encode(type, layout.sizes.empty() && value == 0 ? 1 : value);
+}
 
-  SmallVector<uint64_t> choices;
+uint64_t WorkloadBuilder::drawField(unsigned index, uint64_t random) const {
+  const Meaning &meaning = meanings[index];
+  const BufferLayout &layout = layouts[index];
+  if (meaning.kind == Kind::Codes)
+    return random;
+  if (meaning.kind == Kind::Range)
+    return meaning.least + random % (meaning.most - meaning.least + 1);
+  return drawNumber(meaning.real ? *getScalarType(meaning.real) : *layout.type,
+                    layout, random);
+}
+
+SmallVector<uint64_t> WorkloadBuilder::getChoices(unsigned index) const {
+  unsigned bits = layouts[index].type->bits;
+  unsigned fieldBits = std::min(meanings[index].fieldBits, bits);
+  SmallVector<uint64_t> choices(4096);
   uint64_t state = options.seed;
-  for (int i = 0; i < 4096; ++i) {
-    double unit = std::ldexp(rt::nextRandom(state) >> 11, -53);
-    double value = isWhole ? std::floor(least + unit * (most - least + 1))
-                           : least + unit * (most - least);
-    // A scale of zero would hide everything else.
-    if (layout.sizes.empty() && value == 0)
-      value = 1;
-    choices.push_back(rt::encode(type, value));
-  }
+  for (uint64_t &choice : choices)
+    for (unsigned shift = 0; shift < bits; shift += fieldBits)
+      choice |= (drawField(index, rt::nextRandom(state)) &
+                 llvm::maskTrailingOnes<uint64_t>(fieldBits))
+                << shift;
   return choices;
+}
+
+/// Gives each row one of the groups, of which a quarter get none.
+void WorkloadBuilder::route(unsigned index, HostBuffer &buffer) const {
+  Operation *product = meanings[index].product;
+  int64_t groups = getSize(product, Dim::Batch);
+  uint64_t state = options.seed + index;
+  SmallVector<int64_t> open = llvm::to_vector(llvm::seq(groups));
+  llvm::shuffle(open.begin(), open.end(),
+                [&] { return rt::nextRandom(state); });
+  open.truncate(groups - (groups + 1) / 4);
+  auto draw = [&] { return open[rt::nextRandom(state) % open.size()]; };
+  if (getGrouping(product) == Grouping::Indices)
+    return buffer.getLayout().forEachPosition(
+        [&](int64_t position) { buffer.store(position, draw()); });
+
+  SmallVector<int64_t> counts(groups);
+  for (int64_t rows = getSize(product, Dim::M); rows > 0; --rows)
+    ++counts[draw()];
+  int64_t group = 0, end = 0;
+  buffer.getLayout().forEachPosition([&](int64_t position) {
+    end += counts[group++ % groups];
+    buffer.store(position, end);
+  });
+}
+
+/// Adds what the groups without rows hold, if argument `index` is the groups.
+void WorkloadBuilder::countIdleBytes(unsigned index) {
+  Operation *product = meanings[index].product;
+  const HostBuffer &buffer = workload.arguments[index];
+  int64_t groups = getSize(product, Dim::Batch), group = 0, end = 0;
+  llvm::SmallSet<int64_t, 8> busy;
+  buffer.getLayout().forEachPosition([&](int64_t position) {
+    int64_t entry = llvm::SignExtend64(buffer.load(position),
+                                       buffer.getLayout().type->bits);
+    int64_t own = getGrouping(product) == Grouping::Indices ? entry
+                  : entry > end                             ? group
+                                                            : -1;
+    if (own >= 0 && own < groups)
+      busy.insert(own);
+    end = std::max(end, entry);
+    ++group;
+  });
+  for (const Access &access : cast<IndexedOpInterface>(product).getAccesses()) {
+    auto argument = dyn_cast<BlockArgument>(access.getValue());
+    if (argument && argument.getOwner() == &function.front() &&
+        argument.hasOneUse() && argument.getArgNumber() != index &&
+        access.uses(Dim::Batch))
+      workload.idleBytes += layouts[argument.getArgNumber()].getBytes() /
+                            groups * (groups - busy.size());
+  }
+}
+
+/// Of the values that an argument has, or would get.
+Bound WorkloadBuilder::getBound(unsigned index) {
+  const Meaning &meaning = meanings[index];
+  const rt::ScalarType *type = layouts[index].type;
+  if (auto given = options.scalars.find(index); given != options.scalars.end())
+    return Bound::of(rt::decode(*type, rt::encode(*type, given->second)));
+  if (Attribute input = function.getArgAttr(index, "splitk.input"))
+    return Bound::of(input);
+  if (meaning.kind == Kind::Groups || type->name == "index")
+    return Bound::any();
+  if (meaning.real)
+    type = getScalarType(meaning.real);
+  Bound all;
+  for (uint64_t choice : getChoices(index))
+    all = all.join(Bound::of(rt::decode(
+        *type, choice & llvm::maskTrailingOnes<uint64_t>(type->bits))));
+  all.fields = meaning.real;
+  return all;
+}
+
+bool WorkloadBuilder::isExactOnIntegers(const Numerics &numerics,
+                                        int64_t depth) {
+  if (!numerics.isExactOnIntegers(range))
+    return false;
+  auto isPlain = [&](BlockArgument argument) {
+    Kind kind = meanings[argument.getArgNumber()].kind;
+    return (kind == Kind::Numbers || kind == Kind::Groups) &&
+           !isCode(getElementTypeOrSelf(argument));
+  };
+  if (!numerics.hasRegions() && llvm::all_of(function.getArguments(), isPlain))
+    return true;
+  return areSumsExact(
+      function,
+      llvm::map_to_vector(llvm::seq(function.getNumArguments()),
+                          [&](unsigned index) { return getBound(index); }),
+      static_cast<double>(depth));
 }
 
 Error WorkloadBuilder::copyInput(unsigned index, Attribute input,
@@ -177,6 +340,7 @@ Error WorkloadBuilder::copyInput(unsigned index, Attribute input,
                       : dense.getValues<APInt>()[ordinal];
     double real = rt::decode(*layout.type, value.getZExtValue());
     givenIntegers &= layout.sizes.empty() ||
+                     meanings[index].kind != Kind::Numbers ||
                      (real == std::trunc(real) && std::abs(real) <= range);
     return value.getZExtValue();
   };
@@ -211,7 +375,13 @@ Expected<HostBuffer> WorkloadBuilder::generate(unsigned index) {
     if (Error error = copyInput(index, input, *buffer))
       return error;
   } else if (isScalar && type.name == "index") {
-    buffer->store(0, options.dynamicSize);
+    const Meaning &meaning = meanings[index];
+    buffer->store(
+        0, meaning.kind == Kind::Range
+               ? std::clamp(options.dynamicSize, meaning.least, meaning.most)
+               : options.dynamicSize);
+  } else if (meanings[index].kind == Kind::Groups) {
+    route(index, *buffer);
   } else {
     uint64_t seed = options.seed;
     buffer->fillRandomly(getChoices(index),
@@ -278,14 +448,19 @@ Expected<Workload> WorkloadBuilder::build() {
     depth = std::max(depth, getLongestSize(layouts.back()));
   }
 
+  for (BlockArgument argument : function.getArguments())
+    meanings.push_back(Meaning::find(argument, [&](Value table, unsigned axis) {
+      return getSize(table, axis);
+    }));
+
   Numerics numerics(function, depth);
-  double smallRange = options.range                   ? options.range
-                      : numerics.isExactOnIntegers(2) ? 2
-                                                      : 1;
-  bool exact = numerics.isExactOnIntegers(smallRange);
+  range = options.range ? options.range : 2;
+  if (!options.range && !isExactOnIntegers(numerics, depth))
+    range = 1;
+  bool exact = isExactOnIntegers(numerics, depth);
   integers = options.inputs == InputKind::Integers ||
              (options.inputs == InputKind::Auto && exact);
-  range = integers ? smallRange : options.range;
+  range = integers ? range : options.range;
 
   // Sizes may depend on scalars, and no buffer is made before the sizes pass.
   SmallVector<uint64_t> scalars(count);
@@ -305,6 +480,9 @@ Expected<Workload> WorkloadBuilder::build() {
   }
   if (!numerics.isAlwaysExact() && !(integers && exact && givenIntegers))
     workload.tolerance = numerics.getTolerance();
+  for (auto [index, meaning] : llvm::enumerate(meanings))
+    if (meaning.kind == Kind::Groups)
+      countIdleBytes(index);
   workload.isHandPicked = isHandPicked();
   return std::move(workload);
 }

@@ -143,6 +143,7 @@ Error RunCase::benchmark(const Trial &trial, Rig &rig,
     bytes += argument.getBytes().size();
   for (const rt::BufferLayout &result : trial.workload.results)
     bytes += result.getBytes();
+  bytes -= trial.workload.idleBytes;
   startLine(trial.op) << llvm::formatv("{0:f2} us, {1:f0} GB/s\n", *time,
                                        static_cast<double>(bytes) / *time /
                                            1e3);

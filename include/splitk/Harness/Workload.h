@@ -49,6 +49,8 @@ struct Workload {
   /// A scalar is a buffer of rank zero.
   std::vector<rt::HostBuffer> arguments;
   std::vector<rt::BufferLayout> results;
+  /// The bytes of the arguments that belong to groups without rows.
+  uint64_t idleBytes = 0;
   /// What `compare` should allow between two correct runs.
   double tolerance = 0;
   /// Whether the user gave a NaN or an infinity, or all that is only read. Then
