@@ -4,9 +4,20 @@ import math
 from dataclasses import dataclass
 from random import Random
 
-from epilogues import Epilogue, is_integer
+from epilogues import Epilogue
+from factors import Decode, Fold, Packing, draw_packing
+from groups import draw_groups
 from operands import BITS, Operand, Shape, chance, draw_operand, join
-from plans import ARITHMETICS, Pins, draw_pins, draw_reduce_pins, get_version
+from plans import (
+    ARITHMETICS,
+    Pins,
+    draw_period,
+    draw_pins,
+    draw_reduce_pins,
+    fit_to_regions,
+    get_version,
+)
+from regions import Region, is_integer
 
 #: The most multiply-adds in a case, and in one of the few large ones.
 MAX_WORK = 3_000_000
@@ -38,7 +49,7 @@ class _Drawer:
         rng = self.rng = Random(number)
         self.number, self.chip = number, chip
         self.kind = rng.choices(
-            ["gemm", "linalg", "partial_gemm", "reduce"], [15, 3, 1, 1]
+            ["gemm", "linalg", "partial_gemm", "reduce"], [15, 2, 1.5, 1]
         )[0]
         known = {
             arithmetic: weight
@@ -55,16 +66,35 @@ class _Drawer:
             self.interleave = rng.choice([2, 4, 6, 8, 24, 64])
         self.flags = list(self.math.flags)
         self.pins: Pins = {}
+        self.draw_features()
         self.shape = self.draw_shape()
+
+    def draw_features(self) -> None:
+        """Decides on the groups, the fold and the factors that are decoded."""
+        rng, math = self.rng, self.math
+        self.grouping, self.period = "", 0
+        self.packings: dict[str, Packing] = {}
+        if self.kind != "linalg" and chance(rng, 0.25):
+            self.grouping = rng.choice(["offsets", "indices"])
+        if self.kind in ("linalg", "reduce"):
+            return
+        if chance(rng, 0.2):
+            self.period = draw_period(rng, math, self.chip)
+        if BITS[math.a] >= 8 and chance(rng, 0.45):
+            names = rng.choice(["a", "b", "b", "b", "b", "ab"])
+            # Narrower codes keep sums with fewer bits to spare exact.
+            is_tight = names == "ab" or self.period or math.a.startswith("f8")
+            widest = 2 if math.sum == "f16" else 4 if is_tight else 8
+            self.packings = {x: draw_packing(rng, x, widest) for x in names}
 
     def draw_shape(self) -> Shape:
         rng, bits = self.rng, BITS[self.math.a]
         aligned = self.wgmma or chance(rng, 0.3)
         multiple = 128 // bits if aligned else 2 if bits == 4 else 1
-        dims = "bmnk" if chance(rng, 0.2) else "mnk"
+        dims = "bmnk" if self.grouping or chance(rng, 0.2) else "mnk"
         # Sums of f16 are exact only while they are small.
         most = {
-            "b": 4,
+            "b": rng.choice([8, 40, 40, 300]) if self.grouping else 4,
             "m": 200,
             "n": 300,
             "k": 600 if self.math.sum == "f16" else 6000,
@@ -79,8 +109,11 @@ class _Drawer:
             "n": self.interleave or rng.choice([1, multiple, multiple]),
             "k": self.interleave or multiple,
         }
+        # If no operand has an element for each k, then A's words give K.
+        if (packing := self.packings.get("a")) and "b" in self.packings:
+            multiples["k"] = math.lcm(multiples["k"], packing.sharing.get("k", 1))
         sizes = {"k": limit + 1}
-        while math.prod(sizes.values()) > limit:
+        while self.count_work(sizes) > limit:
             sizes = {dim: _draw_size(rng, most[dim], multiples[dim]) for dim in dims}
             if chance(rng, 0.5):
                 sizes["k"] = max(sizes["k"], _draw_size(rng, most["k"], multiples["k"]))
@@ -92,9 +125,18 @@ class _Drawer:
             sizes[empty] = 0
             if bits > 4 and chance(rng, 0.5):
                 dynamic.add(empty)
+        if self.grouping:
+            sizes["b"] = max(sizes["b"], 1)
+            dynamic.discard("b")
         sizes["s"] = rng.choice([1, 2, 3, 5, 8, 17])
         on_tensors = self.kind == "linalg" or chance(rng, 0.2)
-        return Shape(sizes, dynamic, on_tensors, aligned)
+        return Shape(sizes, dynamic, on_tensors, aligned, self.grouping)
+
+    def count_work(self, sizes: dict[str, int]) -> int:
+        work = math.prod(sizes.values())
+        if self.grouping and "b" in sizes:
+            work //= min(sizes["b"], sizes["m"])
+        return work
 
     def draw_factor(self, name: str, element: str, side: str) -> Operand:
         bits = BITS[element]
@@ -102,10 +144,21 @@ class _Drawer:
         if self.wgmma:
             may_transpose = bits == 16 and self.shape.sizes[side] % 8 == 0
         dims = "k" + side if may_transpose and chance(self.rng, 0.4) else side + "k"
-        if (name == "a" and self.kind == "linalg") or chance(self.rng, 0.8):
-            dims = self.shape.batched(dims)
+        if (name == "a" and self.kind == "linalg") or chance(self.rng, 0.85):
+            dims = (self.shape.ungrouped if name == "a" else self.shape.batched)(dims)
         interleave = self.interleave if chance(self.rng, 0.8) else 0
-        return draw_operand(self.rng, self.shape, name, element, dims, interleave)
+        sharing = {}
+        if name == "a" and self.grouping and chance(self.rng, 0.35):
+            sharing["m"] = self.rng.choice([2, 3, 4, 8])
+        if packing := self.packings.get(name):
+            element, sharing = packing.element, sharing | packing.sharing
+            if chance(self.rng, 0.3):
+                dims = dims[:-2] + dims[:-3:-1]
+            spreads = len(self.packings) == 1 and chance(self.rng, 0.1)
+            interleave = self.rng.choice([4, 16]) if spreads else 0
+        return draw_operand(
+            self.rng, self.shape, name, element, dims, interleave, sharing
+        )
 
     def draw_factors(self) -> list[Operand]:
         if is_integer(self.math.a) and self.kind != "linalg":
@@ -113,7 +166,7 @@ class _Drawer:
             flags += ["saturate"] * bool(self.math.instructions)
             bits = BITS[self.math.b]
             has_groups = bits <= 8 and self.interleave == 256 // bits
-            if has_groups and "n" not in self.shape.dynamic:
+            if has_groups and "n" not in self.shape.dynamic and not self.packings:
                 flags.append("shuffled_b")
             self.flags += [flag for flag in flags if chance(self.rng, 0.2)]
         return [
@@ -137,7 +190,7 @@ class _Drawer:
             epilogue.convert("f32")
             epilogue.combine("mul", epilogue.constant(2 ** -rng.randint(0, 12)))
         output = draw_operand(
-            rng, shape, "d", element, shape.batched(dims), self.interleave
+            rng, shape, "d", element, shape.ungrouped(dims), self.interleave
         )
         if not shape.on_tensors and chance(rng, 0.1):
             epilogue.combine("add", epilogue.read(output))
@@ -150,6 +203,10 @@ class _Drawer:
         attributes = [f"indexing_maps = [{maps}]"]
         if self.flags and self.kind != "reduce":
             attributes.append(f"flags = #splitk.flags<{join(self.flags)}>")
+        if self.period:
+            attributes.append(f"period = {self.period}")
+        if self.grouping:
+            attributes.append(f"grouping = #splitk.grouping<{self.grouping}>")
         if self.kind == "reduce" and chance(self.rng, 0.3):
             start = "-3" if is_integer(self.math.sum) else "-3.0"
             attributes.append(f"initial = {start} : {self.math.sum}")
@@ -182,11 +239,29 @@ class _Drawer:
     def draw_plan(self, splits: bool) -> None:
         if chance(self.rng, 0.8):
             self.pins = draw_pins(self.rng, self.math, self.chip, self.wgmma, splits)
+        if self.packings or self.period:
+            fit_to_regions(self.rng, self.pins, "".join(self.packings), self.period)
+
+    def draw_factor_regions(self) -> dict[str, Region]:
+        regions: dict[str, Region] = {}
+        for name, packing in self.packings.items():
+            regions[f"decode_{name}"] = decode = Decode(
+                self.rng, self.shape, name, packing
+            )
+            decode.draw_steps(self.math.a if name == "a" else self.math.b)
+        if self.period:
+            regions["fold"] = fold = Fold(
+                self.rng, self.shape, self.math.sum, self.period
+            )
+            fold.draw_steps()
+        return regions
 
     def draw_splitk(self) -> str:
         rng, shape = self.rng, self.shape
-        epilogue = Epilogue(rng, shape, self.math.sum)
-        slices = "s" + shape.batched(rng.choice(["mn", "mn", "nm"]))
+        regions = self.draw_factor_regions()
+        total = regions["fold"].type if self.period else self.math.sum
+        epilogue = Epilogue(rng, shape, total)
+        slices = "s" + shape.ungrouped(rng.choice(["mn", "mn", "nm"]))
         if self.kind == "reduce":
             element = self.math.sum
             if chance(rng, 0.2):
@@ -196,8 +271,11 @@ class _Drawer:
         else:
             ins = self.draw_factors()
             self.draw_plan(splits=self.kind == "gemm")
+        if self.grouping:
+            ins.append(draw_groups(rng, shape))
+        ins += [operand for region in regions.values() for operand in region.inputs]
         if self.kind == "partial_gemm":
-            out, mapped = self.draw_slices("d", slices, self.math.sum), ins
+            out, mapped = self.draw_slices("d", slices, total), ins
         else:
             epilogue.draw_steps(shorthands=True)
             out = self.draw_output(epilogue)
@@ -210,13 +288,15 @@ class _Drawer:
             and chance(rng, 0.3)
         ):
             region = f"combiner {self.draw_combiner()} {region}"
+        for name, earlier in reversed(regions.items()):
+            region = f"{name} {earlier.get_region('splitk.yield')} {region}"
         attributes = self.get_attributes(mapped)
         op = self.write_op(f"splitk.{self.kind}", attributes, ins, out, region)
         return self.write_function([*ins, out], op)
 
     def draw_combiner(self) -> str:
         """Subtraction and the maximum both show a slice taken wrongly."""
-        combiner = Epilogue(self.rng, self.shape, self.math.sum)
+        combiner = Region(self.rng, self.shape, self.math.sum)
         largest = "maxs" if is_integer(self.math.sum) else "maximum"
         combiner.combine(self.rng.choice(["sub", largest]), "%next")
         return combiner.get_region("splitk.yield", f"%next: {self.math.sum}")
@@ -224,7 +304,7 @@ class _Drawer:
     def draw_slices(self, name: str, dims: str, element: str) -> Operand:
         """These have no map, so only strides can transpose them."""
         if self.shape.on_tensors:
-            dims = "s" + self.shape.batched("mn")
+            dims = "s" + self.shape.ungrouped("mn")
         operand = draw_operand(self.rng, self.shape, name, element, dims)
         operand.axes.sort(key=lambda axis: "sbmn".index(axis.index))
         return operand
@@ -268,6 +348,8 @@ def draw_case(number: int, chip: str) -> Case:
     # outputs that are many and that no later step rounds to an integer.
     sizes = drawer.shape.sizes
     suits_fractions = sizes["m"] * sizes["n"] >= 64 and "saturate " not in text
+    # Whole codes times large integers would overflow a sum of f16.
+    suits_fractions &= not (drawer.packings and drawer.math.sum == "f16")
     inputs = "random" if suits_fractions and chance(drawer.rng, 0.25) else "integers"
     is_static = not drawer.shape.dynamic & {"n", "k"}
     is_invariant = is_static and chance(drawer.rng, 0.03 if drawer.pins else 0.2)

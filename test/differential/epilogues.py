@@ -1,59 +1,10 @@
 """Draws an epilogue: a chain of scalar ops on the sum."""
 
-from random import Random
-
-from operands import BITS, Operand, Shape, chance, draw_operand, join
-
-
-def is_integer(element: str) -> bool:
-    return element.startswith("i")
+from operands import Operand, chance, draw_operand
+from regions import Region, is_integer
 
 
-class Epilogue:
-    def __init__(self, rng: Random, shape: Shape, sum_type: str) -> None:
-        self.rng, self.shape, self.sum_type = rng, shape, sum_type
-        self.inputs: list[Operand] = []
-        self.lines: list[str] = []
-        self.value, self.type = "%sum", sum_type
-
-    def emit(self, text: str) -> str:
-        name = f"%v{len(self.lines)}"
-        self.lines.append(f"{name} = {text}")
-        return name
-
-    def apply(self, op: str, *operands: str) -> str:
-        return self.emit(f"{op} {join(list(operands))} : {self.type}")
-
-    def constant(self, value: float) -> str:
-        text = str(int(value)) if is_integer(self.type) else f"{value:.9f}"
-        return self.apply("arith.constant", text)
-
-    def cast(self, value: str, source: str, target: str) -> str:
-        if source == target:
-            return value
-        if is_integer(source) and not is_integer(target):
-            op = "arith.sitofp"
-        elif is_integer(target) and not is_integer(source):
-            if target == "i64":
-                return self.cast(self.cast(value, source, "i32"), "i32", target)
-            value, source = self.cast(value, source, "f32"), "f32"
-            op = "splitk.saturate"
-        elif BITS[source] == BITS[target]:
-            return self.cast(self.cast(value, source, "f32"), "f32", target)
-        elif BITS[source] < BITS[target]:
-            op = "arith.extsi" if is_integer(source) else "arith.extf"
-        else:
-            op = "arith.trunci" if is_integer(source) else "arith.truncf"
-        return self.emit(f"{op} {value} : {source} to {target}")
-
-    def convert(self, target: str) -> None:
-        self.value, self.type = self.cast(self.value, self.type, target), target
-
-    def read(self, operand: Operand) -> str:
-        self.inputs.append(operand)
-        name = f"%in{len(self.inputs) - 1}"
-        return self.cast(name, operand.element, self.type)
-
+class Epilogue(Region):
     def read_new(self, dims: str) -> str:
         """Adds an input over `dims` and perhaps the batch, or else a scalar."""
         name = f"e{len(self.inputs)}"
@@ -68,10 +19,6 @@ class Epilogue:
             dims = self.shape.batched(dims)
         return self.read(draw_operand(self.rng, self.shape, name, element, dims))
 
-    def combine(self, stem: str, other: str) -> None:
-        suffix = "i" if is_integer(self.type) else "f"
-        self.value = self.apply(f"arith.{stem}{suffix}", self.value, other)
-
     def add_input(self) -> None:
         self.combine("add", self.read_new(self.rng.choice(["n", "m", "mn", "nm"])))
 
@@ -82,8 +29,7 @@ class Epilogue:
 
     def mask(self) -> None:
         name, dims = f"e{len(self.inputs)}", self.rng.choice(["", "m", "mn", "nm"])
-        keeps = f"%in{len(self.inputs)}"
-        self.inputs.append(draw_operand(self.rng, self.shape, name, "i1", dims))
+        keeps = self.add_argument(draw_operand(self.rng, self.shape, name, "i1", dims))
         other = self.read_new(self.rng.choice(["n", "mn"]))
         self.value = self.apply("arith.select", keeps, self.value, other)
 
@@ -126,10 +72,3 @@ class Epilogue:
             self.lengthen()
         if chance(self.rng, 0.1):
             self.activation()
-
-    def get_region(self, terminator: str, *more_arguments: str) -> str:
-        arguments = [f"%sum: {self.sum_type}"]
-        arguments += [f"%in{i}: {x.element}" for i, x in enumerate(self.inputs)]
-        lines = [*self.lines, f"{terminator} {self.value} : {self.type}"]
-        body = "".join(f"    {line}\n" for line in lines)
-        return f"{{\n  ^bb0({join([*arguments, *more_arguments])}):\n{body}  }}"

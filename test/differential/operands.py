@@ -29,8 +29,15 @@ class Shape:
     #: Whether every operand must be aligned to 16 bytes, as TMA needs.
     aligned: bool
 
+    #: "offsets" or "indices" if b counts groups, and not a batch.
+    grouping: str = ""
+
     def batched(self, dims: str) -> str:
         return "b" + dims if "b" in self.sizes else dims
+
+    def ungrouped(self, dims: str) -> str:
+        """For A and the results, which a batch indexes but groups do not."""
+        return dims if self.grouping else self.batched(dims)
 
 
 @dataclass
@@ -52,6 +59,10 @@ class Operand:
     offset: int = 0
     has_dynamic_offset: bool = False
     alignment: int | None = None
+    #: Whether a region takes it whole.
+    is_table: bool = False
+    #: Its elements, if splitk-run is not to make them up.
+    values: list[int] = field(default_factory=list)
 
     @property
     def type(self) -> str:
@@ -77,11 +88,18 @@ class Operand:
             attributes.append(f"splitk.strides = array<i64: {strides}>")
         if self.alignment:
             attributes.append(f"splitk.alignment = {self.alignment}")
+        if self.values:
+            values = f"dense<{self.values}> : tensor<{len(self.values)}x{self.element}>"
+            attributes.append(f"splitk.input = {values}")
         suffix = f" {{{join(attributes)}}}" if attributes else ""
         return f"%{self.name}: {self.type}{suffix}"
 
+    @property
+    def region_type(self) -> str:
+        return f"!splitk.table<{self.element}>" if self.is_table else self.element
+
     def get_map(self, dims: str) -> str:
-        indices = join([axis.index for axis in self.axes])
+        indices = join([axis.index for axis in self.axes if not self.is_table])
         return f"affine_map<({join(list(dims))}) -> ({indices})>"
 
 
@@ -106,6 +124,13 @@ def _draw_odd_stride(rng: Random, operand: Operand, least: int, aligned: bool) -
         axis.stride = rng.choice([0, least])
 
 
+def _get_axis(shape: Shape, dim: str, divisor: int = 1, modulus: int = 0) -> Axis:
+    index = dim if divisor == 1 else f"{dim} floordiv {divisor}"
+    if modulus:
+        return Axis(f"{index} mod {modulus}", modulus)
+    return Axis(index, -(-shape.sizes[dim] // divisor), dim in shape.dynamic)
+
+
 def draw_operand(
     rng: Random,
     shape: Shape,
@@ -113,15 +138,20 @@ def draw_operand(
     element: str,
     dims: str,
     interleave: int = 0,
+    sharing: dict[str, int] | None = None,
+    cycles: dict[str, int] | None = None,
 ) -> Operand:
-    """The last of `dims` lies along memory, in runs of `interleave` if given."""
-    axes = [Axis(dim, shape.sizes[dim], dim in shape.dynamic) for dim in dims]
+    """The last of `dims` lies along memory, in runs of `interleave` if given.
+
+    So many neighbours along a dimension share an element as `sharing` says, and its
+    elements repeat after as many as `cycles` says.
+    """
+    divisors = {dim: (sharing or {}).get(dim, 1) for dim in dims}
+    axes = [_get_axis(shape, x, divisors[x], (cycles or {}).get(x, 0)) for x in dims]
     if interleave:
-        last = axes.pop()
-        runs = Axis(f"{last.index} floordiv {interleave}", last.size // interleave)
-        runs.is_dynamic = last.is_dynamic
-        axes.insert(-1, runs)
-        axes.append(Axis(f"{last.index} mod {interleave}", interleave))
+        last = dims[-1]
+        axes[-1] = _get_axis(shape, last, divisors[last], interleave)
+        axes.insert(-2, _get_axis(shape, last, divisors[last] * interleave))
     if shape.on_tensors:
         return Operand(name, element, axes, "tensor")
 

@@ -144,6 +144,30 @@ def draw_reduce_pins(rng: Random, probability: float) -> Pins:
     return _draw_some(rng, choices, probability)
 
 
+def fit_to_regions(rng: Random, pins: Pins, decoded: str, period: int) -> None:
+    """Mends most pins that the `decoded` factors or a fold's period would refuse."""
+    if chance(rng, RARE):
+        return
+    if pins.get("slicing") == "cutlass":
+        del pins["slicing"]
+    if decoded and str(pins.get("main_loop")).startswith("wgmma"):
+        pins |= {"main_loop": "wgmma_rs", "swap": str(decoded == "b").lower()}
+    if not period:
+        return
+    pins.pop("period", None)
+    pins.pop("promote", None)
+    for name in {"block", "warp"} & pins.keys():
+        m, n, k = map(int, str(pins[name]).split("x"))
+        pins[name] = _format([m, n, max(k, period)])
+
+
+def draw_period(rng: Random, math: Arithmetic, chip: str) -> int:
+    """A fold cannot cut an instruction in two."""
+    depths = [k for (_, _, k), first in math.instructions if first <= get_version(chip)]
+    period = 2 ** rng.choice([0, 2, 3, 4, 4, 5, 5, 5, 6, 6, 7, 7, 7, 8])
+    return period if math.has_simt else max(period, min(depths))
+
+
 def draw_pins(
     rng: Random, math: Arithmetic, chip: str, wgmma: bool, splits: bool
 ) -> Pins:
