@@ -7,6 +7,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
 
@@ -28,6 +29,19 @@ Value KernelBuilder::zero(Type type) {
   if (isa<TileType>(type))
     return ZeroOp::create(*this, type);
   return arith::ConstantOp::create(*this, getZeroAttr(type));
+}
+
+Value KernelBuilder::variable(int64_t initial) {
+  // LLVM keeps it in a register only if it comes before any branch.
+  InsertionGuard guard(*this);
+  setInsertionPointToStart(&getInsertionBlock()
+                                ->getParent()
+                                ->getParentOfType<gpu::GPUFuncOp>()
+                                .front());
+  Value place =
+      memref::AllocaOp::create(*this, MemRefType::get({}, getI32Type()));
+  memref::StoreOp::create(*this, i32(initial), place);
+  return place;
 }
 
 //===----------------------------------------------------------------------===//

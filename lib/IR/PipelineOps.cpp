@@ -45,7 +45,7 @@ LogicalResult RingOp::verify() {
                          << " threads";
   size_t maps = isTma ? getType().getTiles().size() : 0;
   if (getTensorMaps().size() > maps || (isTma && getTensorMaps().empty()))
-    return emitOpError() << "needs " << (isTma ? "1 to " : "") << maps
+    return emitOpError() << "needs " << (maps > 1 ? "1 to " : "") << maps
                          << " tensor maps, got " << getTensorMaps().size();
   for (auto [map, tile] : llvm::zip(getTensorMaps(), getType().getTiles()))
     if (!isMapFor(map.getType(), tile))

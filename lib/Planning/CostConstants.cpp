@@ -72,6 +72,7 @@ SmallVector<std::pair<std::string, double *>, 0> CostConstants::getAll() {
       {"overlap_norm", &overlapNorm},
       {"routing", &routing},
       {"producer_copy", &producerCopy},
+      {"consumer_step", &consumerStep},
       {"decode_instruction", &decodeInstruction},
       {"decoded_load", &decodedLoad},
       {"fold_instruction", &foldInstruction},

@@ -274,6 +274,9 @@ void Estimator::boundMainLoop(Cost &cost) const {
       std::min(load, resident) * tiling.getSumThreads() / 128;
   if (problem.decodeA || problem.decodeB)
     clocks *= 1 + c.fewDecodersPenalty / warpsPerScheduler;
+  // Warps that load for themselves start each step with nothing to do.
+  if (isTma && (problem.fold || !plan.mma.family->leavesInFlight()))
+    clocks += waves * c.consumerStep;
   if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
              waves * c.stagedStep;

@@ -176,6 +176,10 @@ void splitk::forEachTiling(const Request &request,
             pins.getWarp() ? pins.getWarp() : pins.getBlock()));
     for (bool swapped : pinnedOr(swap, {false, true})) {
       plan.swap = swapped;
+      // A decoded factor must be one that passes through registers.
+      if (!swap && !swapped && request.problem.decodeB &&
+          family->readsSharedMemory(1))
+        continue;
       plan.mma.instruction = instruction;
       for (Fill fill : getFills(request, plan)) {
         plan.pipeline.fill = fill;

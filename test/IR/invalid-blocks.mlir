@@ -262,12 +262,12 @@ gpu.module @m {
     instruction = 16x8x16, stages = 2, alignment_a = 8, alignment_b = 8, alignment_d = 1, slicing = balanced,
     partitions = 1, combine = parallel>
 gpu.module @m {
-  gpu.func @needless_fold(%item: !item, %a: !a, %b: !b, %stages: !ring)
+  gpu.func @fold_without_its_period(%item: !item, %a: !a, %b: !b, %stages: !ring)
       attributes {known_block_size = array<i32: 32, 1, 1>} {
-    // expected-error @below {{needs a fold if its plan promotes, and none if not}}
-    %0 = splitk.main_loop %item, %a, %b in %stages {maps = [#a, #b], plan = #plan} : !a, !b, !ring -> !sum fold {
-    ^bb0(%total: f32, %sum: f32):
-      splitk.yield %total : f32
+    // expected-error @below {{has an illegal plan: the op's fold needs period = 16}}
+    %0 = splitk.main_loop %item, %a, %b in %stages {maps = [#a, #b], plan = #plan, period = 16} : !a, !b, !ring -> !sum fold {
+    ^bb0(%sum: f32):
+      splitk.yield %sum : f32
     }
     gpu.return
   }

@@ -26,6 +26,8 @@ public:
   Int i64(int64_t constant) { return {*this, getI64Type(), constant}; }
   Int boolean(bool constant) { return {*this, getI1Type(), constant}; }
   Value zero(Type type);
+  /// A memref for an i32 of each thread's own, set where the kernel starts.
+  Value variable(int64_t initial);
 
   Int thread();
   /// All lanes must ask together.

@@ -79,6 +79,7 @@ public:
   double registerCopy = 2.2;
   double tmaZeroLine = 5.2;
   double producerCopy = 20;
+  double consumerStep = 200;
 
   // Pure numbers.
   double fewWarpsPenalty = 0.21;

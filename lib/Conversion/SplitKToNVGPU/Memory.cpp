@@ -90,6 +90,11 @@ void Memory::storeRaw(Int offset, Value raw) const {
     memref::StoreOp::create(b, raw, buffer, index);
 }
 
+void Memory::prefetch(Int offset) const {
+  // Every chip has this, but LLVM selects its intrinsic only for sm_90.
+  b.inlinePtx(Type(), "prefetch.global.L2 [$0];", "l", getPointer(offset));
+}
+
 Values Memory::load(Int offset, int64_t count) const {
   Value raw = loadRaw(offset, count);
   Values stored = {raw};
@@ -210,6 +215,8 @@ int64_t GlobalTile::getDistance(uint32_t step, Dim dim) const {
 }
 
 Int GlobalTile::getCoordinate(uint32_t step, Dim dim) const {
+  if (dim == Dim::M && first.knownRows)
+    return first.knownRows->at(getDistance(step, dim));
   Int coordinate = first[dim] + getDistance(step, dim);
   return dim == Dim::M && first.rowList
              ? loadEntry(b, first.rowList, coordinate)

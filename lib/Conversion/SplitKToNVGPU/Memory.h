@@ -34,6 +34,9 @@ public:
   Value loadRawOrZero(Int offset, int64_t count, Int condition) const;
   void storeRaw(Int offset, Value raw) const;
 
+  /// Starts global memory on its way to the L2 cache, which is always safe.
+  void prefetch(Int offset) const;
+
   Values load(Int offset, int64_t count) const;
   void store(Int offset, ValueRange elements) const;
 
@@ -51,6 +54,8 @@ struct Point {
   std::array<Int, kDims.size()> coordinates;
   /// If set, M counts entries of this list, each of which is a row or -1.
   Value rowList = nullptr;
+  /// Entries that a thread has loaded, by their distance from its first.
+  const DenseMap<int64_t, Int> *knownRows = nullptr;
 
   Int &operator[](Dim dim) { return coordinates[llvm::to_underlying(dim)]; }
   Int operator[](Dim dim) const {

@@ -2,6 +2,7 @@
 
 #include "Pipeline/Ring.h"
 
+#include "Pipeline/ThreadCopy.h"
 #include "splitk/IR/WarpOps.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -28,6 +29,12 @@ Value RingLowering::getBuffer(Int stage, unsigned index) {
                    getOffset(stage, index));
 }
 
+void RingLowering::loadRows(bool byOneWarp) {
+  knownRows.resize(type.getTiles().size());
+  for (FillOp fill : op.getProducer().getOps<FillOp>())
+    knownRows[fill.getTileIndex()] = ThreadCopy::loadRows(b, fill, byOneWarp);
+}
+
 SmallVector<Transfer> RingLowering::getTransfers(Int step, Share share) {
   IRMapping mapping;
   mapping.map(op.getProducer().getArgument(0), step);
@@ -41,13 +48,15 @@ SmallVector<Transfer> RingLowering::getTransfers(Int step, Share share) {
       b.clone(inner, mapping);
     } else if (share == Share::All ||
                fill.getConstant() == (share == Share::Constant)) {
+      const auto &rows = knownRows[fill.getTileIndex()];
       transfers.push_back({fill,
                            {{get(fill.getBatch()),
                              get(fill.getRow()),
                              {},
                              get(fill.getK()),
                              {}},
-                            mapping.lookupOrDefault(fill.getRows())},
+                            mapping.lookupOrDefault(fill.getRows()),
+                            rows.empty() ? nullptr : &rows},
                            fill.getLimit() ? std::optional(get(fill.getLimit()))
                                            : std::nullopt});
     }

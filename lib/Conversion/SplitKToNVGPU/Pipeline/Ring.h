@@ -35,6 +35,8 @@ protected:
   virtual Int acquire(Int step) = 0;
   virtual void release(Int step) = 0;
 
+  /// Loads what the producer needs of lists of rows, ahead of its loop.
+  void loadRows(bool byOneWarp);
   SmallVector<Transfer> getTransfers(Int step, Share share);
   void produce(Int begin, Int end, Share share);
   /// Produces the first `count` steps, which have a stage each. Constant
@@ -53,6 +55,8 @@ protected:
   RingType type;
   RingLayout layout;
   Int steps;
+  /// By tile.
+  SmallVector<DenseMap<int64_t, Int>> knownRows;
   /// Whether the consumer loads tiles into registers, and whether it has
   /// instructions that read them through the asynchronous proxy.
   bool hasLoads = false, hasAsyncReads = false;

@@ -4,6 +4,8 @@
 
 #include "splitk/IR/Limits.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace mlir::splitk;
 
@@ -20,6 +22,31 @@ static LinearMap getMemoryOrder(SharedType tile) {
   return LinearMap(order);
 }
 
+/// Which thread copies what.
+static TileLayout deal(KernelBuilder &b, FillOp op, bool byOneWarp) {
+  return TileLayout::deal(
+      getMemoryOrder(op.getTile().getType()), llvm::Log2_64(op.getWidth()),
+      byOneWarp ? 0 : llvm::Log2_64(b.getKernel().threads / kLanes));
+}
+
+DenseMap<int64_t, Int> ThreadCopy::loadRows(KernelBuilder &b, FillOp op,
+                                            bool byOneWarp) {
+  constexpr int64_t kMostKept = 16;
+  TileLayout layout = deal(b, op, byOneWarp);
+  LinearMap own = layout.registers.without(kColumnBits);
+  DenseMap<int64_t, Int> rows;
+  if (!op.getRows() || !op.getAsync() || own.getSize() > kMostKept ||
+      !matchPattern(op.getRow(), m_Zero()) ||
+      op.getRows().getParentRegion() == op->getParentRegion())
+    return rows;
+  Int first = b.apply(layout.getThreads(), b.thread()) / kRow;
+  for (int64_t index : llvm::seq(own.getSize())) {
+    int64_t distance = getRow(own.apply(index));
+    rows[distance] = loadEntry(b, op.getRows(), first + distance);
+  }
+  return rows;
+}
+
 ThreadCopy::ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
                        Int exists, bool byOneWarp)
     : b(b), transfer(transfer), tile(this->transfer.op.getTile().getType()),
@@ -28,9 +55,7 @@ ThreadCopy::ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
       shared(b, buffer, tile.getElementType()), exists(exists),
       thread(byOneWarp ? b.thread() % kLanes : b.thread()) {
   bool isAsync = this->transfer.op.getAsync();
-  TileLayout layout = TileLayout::deal(
-      getMemoryOrder(tile), llvm::Log2_64(width),
-      byOneWarp ? 0 : llvm::Log2_64(b.getKernel().threads / kLanes));
+  TileLayout layout = deal(b, this->transfer.op, byOneWarp);
   unsigned bits = layout.registers.getNumBits();
   if (!isAsync)
     bits = std::min(bits, llvm::Log2_64(width * kMaxHeldCopies));

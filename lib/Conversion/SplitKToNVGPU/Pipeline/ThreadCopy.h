@@ -16,6 +16,11 @@ public:
   ThreadCopy(KernelBuilder &b, const Transfer &transfer, Value buffer,
              Int exists, bool byOneWarp = false);
 
+  /// The entries of the list of `op` that this thread will need, by their
+  /// distance from its first. None if they are too many to keep.
+  static DenseMap<int64_t, Int> loadRows(KernelBuilder &b, FillOp op,
+                                         bool byOneWarp);
+
   /// Ends a copy through registers. `cp.async` needs nothing more.
   void finish();
 

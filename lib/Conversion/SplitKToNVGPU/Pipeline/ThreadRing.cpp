@@ -92,6 +92,7 @@ Value ThreadRing::emit() {
   // Slower warps may still be reading the last run's stages.
   if (b.isInLoop())
     b.barrier();
+  loadRows(/*byOneWarp=*/false);
   start(b.i32(ahead));
   group = commit();
   return consume();

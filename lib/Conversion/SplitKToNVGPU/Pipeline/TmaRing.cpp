@@ -83,14 +83,7 @@ Value TmaRing::setUp() {
     fenceAsyncProxy(b);
   });
   b.barrier();
-  if (!b.isInLoop())
-    return nullptr;
-  // LLVM keeps it in a register only if it comes before any branch.
-  b.setInsertionPointToStart(ring->getBlock());
-  Value cursor =
-      memref::AllocaOp::create(b, MemRefType::get({}, b.getI32Type()));
-  memref::StoreOp::create(b, b.i32(0), cursor);
-  return cursor;
+  return b.isInLoop() ? b.variable(0) : nullptr;
 }
 
 void TmaRing::load(const Transfer &transfer, Int stage) {
@@ -159,6 +152,7 @@ void TmaRing::produce(Int step, Share share) {
 
 void TmaRing::runProducer() {
   Int early = op.hasConstantFills() ? steps.min(stages) : b.i32(0);
+  loadRows(/*byOneWarp=*/true);
   start(early);
   produce(early, steps, Share::All);
 }

@@ -3,6 +3,7 @@
 #include "Warp/BitOrigins.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 
@@ -118,6 +119,8 @@ Bits BitOrigins::shiftRight(Operation *op, Bits bits) {
       copy->setOperands({word, rest});
       found = &earlier.emplace_back(
           Shifted{amount, op->getName(), copy->getResult(0)});
+      if (bits.size() == 32 && areAll(ArrayRef(amount).take_front(3), kZero))
+        shiftedByBytes.insert(found->result);
     }
     bits = getRange(found->result, 0, bits.size());
   }
@@ -236,4 +239,16 @@ Int BitOrigins::getWord(const Field &field) {
     source = arith::BitcastOp::create(
         b, b.getIntegerType(getWidth(source.getType())), source);
   return (b.wrap(source) >> 32 * word).toI32();
+}
+
+std::optional<Int> BitOrigins::getLoneByte(const Field &field) {
+  if (field.source.getType().isInteger(8))
+    return getWord(field);
+  if (field.first >= 8 || !shiftedByBytes.contains(field.source))
+    return std::nullopt;
+  Operation *shift = field.source.getDefiningOp();
+  Int selector = b.wrap(shift->getOperand(1)) >> 3 | 0x4440;
+  return b.wrap(NVVM::PermuteOp::create(b, b.getI32Type(), shift->getOperand(0),
+                                        b.i32(0), selector,
+                                        NVVM::PermuteMode::DEFAULT));
 }

@@ -42,6 +42,8 @@ public:
 
   /// The i32 that holds `field`.
   Int getWord(const Field &field);
+  /// Its byte as an i32, if that was loaded alone or each lane picks its own.
+  std::optional<Int> getLoneByte(const Field &field);
 
 private:
   Bits compute(OpResult value);
@@ -57,6 +59,8 @@ private:
     Value result;
   };
   DenseMap<Value, SmallVector<Shifted, 1>> shifted;
+  /// Those of their results that are words shifted by whole bytes.
+  DenseSet<Value> shiftedByBytes;
 };
 
 } // namespace mlir::splitk

@@ -136,6 +136,11 @@ Value Pairer::maskAndFlip(Int word, uint32_t mask, uint32_t flipped) {
 Gathered Pairer::gather(const Two<Field> &fields, unsigned room, bool clears) {
   unsigned width = fields[0].width;
   Two<unsigned> at = {fields[0].first % 32, fields[1].first % 32};
+  // A multiply moves the high half of a byte up, and has a unit of its own.
+  if (width == 4 && !clears && fields[0].first == 0 &&
+      fields[0].source == fields[1].source && fields[1].first == 4)
+    if (std::optional<Int> byte = origins.getLoneByte(fields[0]))
+      return {*byte * (1 | 1 << 12), {0, 0}};
   Two<Int> words = {origins.getWord(fields[0]), origins.getWord(fields[1])};
   auto permute = [&](Two<unsigned> low, Two<unsigned> high) {
     return b.wrap(NVVM::PermuteOp::create(

@@ -1,4 +1,4 @@
-// The ring stands outside the schedule, and a sum of i64 folds those of the tensor cores.
+// The ring stands outside the schedule, and the main loop holds the whole sum of i64.
 
 // RUN: splitk-opt %s --splitk-outline-kernels | FileCheck %s
 
@@ -8,10 +8,7 @@
 // CHECK: gpu.func {{.+}}known_block_size = array<i32: 160, 1, 1>
 // CHECK: %[[RING:.+]] = splitk.ring {{.+}} -> !splitk.ring<tma, 2 x [<64x128xi8, swizzle = 128>, <8x128xi8, swizzle = 128>]>
 // CHECK: splitk.schedule
-// CHECK: splitk.main_loop {{.+}} in %[[RING]] {{.+}} fold {
-// CHECK-NEXT: ^bb0(%[[TOTAL:.+]]: i64, %[[SUM:.+]]: i32):
-// CHECK-NEXT: %[[WIDE:.+]] = arith.extsi %[[SUM]]
-// CHECK-NEXT: arith.addi %[[TOTAL]], %[[WIDE]]
+// CHECK: splitk.main_loop {{.+}} in %[[RING]] {{.+}} -> !splitk.tile<64x8xi64
 #plan = #splitk.plan<chip = "sm_90a", main_loop = wgmma, swap = false, block = 64x8x128, warp = 64x8x128,
     instruction = 64x8x32, stages = 2, alignment_a = 16, alignment_b = 16, alignment_d = 1, slicing = balanced,
     partitions = 1, combine = parallel, promote = true>

@@ -118,11 +118,8 @@ void Epilogue::prefetchInputs() {
       continue;
     GlobalTile tile = getTile(*input.access);
     for (const Run &run : loads)
-      b.when(isInside(tile, input, run.first) & b.isFirstHolder(layout), [&] {
-        // Every chip has this, but LLVM selects its intrinsic only for sm_90.
-        b.inlinePtx(Type(), "prefetch.global.L2 [$0];", "l",
-                    tile.getMemory().getPointer(tile.getOffset(run.first)));
-      });
+      b.when(isInside(tile, input, run.first) & b.isFirstHolder(layout),
+             [&] { tile.getMemory().prefetch(tile.getOffset(run.first)); });
   }
 }
 

@@ -11,12 +11,17 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 Routing::Routing(KernelBuilder &b, ScheduleOp op)
-    : b(b), op(op), hasOffsets(op.getGrouping() == Grouping::Offsets),
+    : b(b), op(op),
+      source(*Access::get(
+          op.getGroups(),
+          AffineMap::get(kDims.size(), 0, getExpr(Dim::M, b.getContext())))),
+      hasOffsets(op.getGrouping() == Grouping::Offsets),
       groups(*getConstantIntValue(op.getBatch())), tileRows(op.getTile().m),
       layout(groups, tileRows, b.getKernel().threads),
       m(b.wrap(op.getM()).toI32()), lane(b.thread() % kLanes),
       firstTiles(viewList(b.i32(layout.firstTilesOffset), groups + 2)),
-      firstRows(viewList(b.i32(layout.firstRowsOffset), groups + 2)) {
+      firstRows(viewList(b.i32(layout.firstRowsOffset), groups + 2)),
+      lastTile(b.variable(-1)), lastGroup(b.variable(0)) {
   readAll();
   b.barrier();
   b.when(b.warp().equals(0), [&] {
@@ -53,11 +58,7 @@ void Routing::forEachShare(Int count, Int worker, int64_t workers,
 }
 
 Int Routing::read(Int index) {
-  MLIRContext *context = b.getContext();
-  Access all = *Access::get(
-      op.getGroups(),
-      AffineMap::get(kDims.size(), 0, getExpr(Dim::M, context), context));
-  return b.wrap(GlobalOperand(b, all).load(index));
+  return b.wrap(GlobalOperand(b, source).load(index));
 }
 
 /// A negative index is a large one.
@@ -65,6 +66,11 @@ Int Routing::readGroupOf(Int row) { return read(row).min(groups).toI32(); }
 
 void Routing::readAll() {
   int64_t threads = b.getKernel().threads;
+  // No weight can be asked for until these have come.
+  GlobalTile own(b, source, Dim::M, Dim::N, {{b.i32(0), b.i32(0), b.i32(0)}},
+                 b.thread() * kRow);
+  b.when(own.isBelow(0, Dim::M, hasOffsets ? b.i32(groups) : m),
+         [&] { own.getMemory().prefetch(own.getOffset(0)); });
   if (hasOffsets) {
     b.waitForPreviousKernel();
     b.when(b.thread().equals(0), [&] { store(firstRows, b.i32(groups), m); });
@@ -146,13 +152,8 @@ void Routing::listMatches(Value list, Int group, Int skipped) {
   b.loop(m.ceilDiv(kLanes), Value(b.i32(0) - skipped), take);
 }
 
-void Routing::route(WorkItem &item) {
-  Int tile = item.m / tileRows, group = findGroup(tile);
-  Int skipped = (tile - loadEntry(b, firstTiles, group)) * tileRows;
+void Routing::listRows(Value list, Int group, Int skipped) {
   Int left = countRows(group) - skipped;
-  Value list =
-      viewList(b.warp() * (4 * tileRows) + layout.rowsOffset, tileRows);
-
   b.syncWarp();
   forEachShare(b.i32(tileRows), lane, kLanes, [&](Int place) {
     if (!hasOffsets)
@@ -163,9 +164,21 @@ void Routing::route(WorkItem &item) {
   if (!hasOffsets)
     listMatches(list, group, skipped);
   b.syncWarp();
+}
 
-  item.batch = group;
+void Routing::route(WorkItem &item) {
+  Value list =
+      viewList(b.warp() * (4 * tileRows) + layout.rowsOffset, tileRows);
+  // A block's items mostly lie side by side.
+  Int tile = item.m / tileRows;
+  b.when(!tile.equals(b.wrap(memref::LoadOp::create(b, lastTile))), [&] {
+    Int group = findGroup(tile);
+    listRows(list, group, (tile - loadEntry(b, firstTiles, group)) * tileRows);
+    memref::StoreOp::create(b, tile, lastTile);
+    memref::StoreOp::create(b, group, lastGroup);
+  });
+  item.batch = b.wrap(memref::LoadOp::create(b, lastGroup));
   item.m = b.i32(0);
-  item.kEnd = (group < groups).select(item.kEnd, 0);
+  item.kEnd = (item.batch < groups).select(item.kEnd, 0);
   item.rowList = list;
 }

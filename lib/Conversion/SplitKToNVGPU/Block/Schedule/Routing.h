@@ -36,16 +36,21 @@ private:
             function_ref<Int(Int, Int)> combine);
   Int countRows(Int group);
   Int findGroup(Int tile);
+  void listRows(Value list, Int group, Int skipped);
   void listMatches(Value list, Int group, Int skipped);
 
   KernelBuilder &b;
   ScheduleOp op;
+  Access source;
   bool hasOffsets;
   int64_t groups, tileRows;
   RoutingLayout layout;
   Int m, lane;
   /// By group. With indices, the second holds each one's number of rows.
   Value firstTiles, firstRows;
+  /// Each thread's variables for the tile along M that it routed last, and its
+  /// group.
+  Value lastTile, lastGroup;
 };
 
 } // namespace mlir::splitk

@@ -37,18 +37,20 @@ gpu.module @m {
   //         CHECK:   splitk.acquire
   //         CHECK:   splitk.load_shared %{{.+}}[0]
   //         CHECK:   splitk.warp_mma
-  // CHECK-COUNT-4:   arith.maximumf
+  // CHECK-COUNT-4:   math.absf
+  // CHECK-COUNT-4:   arith.addf
   //         CHECK:   splitk.load_shared %{{.+}}[32]
   //         CHECK:   splitk.warp_mma
+  // CHECK-COUNT-4:   math.absf
   //         CHECK:   splitk.release
-  // CHECK-COUNT-4:   arith.maximumf
   gpu.func @the_region_folds_each_period(%ring: !ring, %a: !a, %b: !b, %i: i32)
       attributes {known_block_size = array<i32: 160, 1, 1>} {
     %item = splitk.work_item %i, %i, %i, %i, %i, %i, %i, %i, %i
-    %sum = splitk.main_loop %item, %a, %b in %ring {maps = [#a, #b], plan = #folding} : !a, !b, !ring -> !sum fold {
-    ^bb0(%total: f32, %part: f32):
-      %largest = arith.maximumf %total, %part : f32
-      splitk.yield %largest : f32
+    %sum = splitk.main_loop %item, %a, %b in %ring {maps = [#a, #b], plan = #folding, period = 32}
+        : !a, !b, !ring -> !sum fold {
+    ^bb0(%part: f32):
+      %size = math.absf %part : f32
+      splitk.yield %size : f32
     }
     gpu.return
   }
