@@ -50,8 +50,7 @@ RegionCost RegionCost::get(ProductOpInterface op, FactorRegion region,
   for (Operation &inner : body.without_terminator()) {
     cost.ops += !inner.hasTrait<OpTrait::ConstantLike>();
     if (llvm::none_of(inner.getOperands(),
-                      [&](Value value) { return own.contains(value); }) &&
-        !isa<LookupOp>(inner))
+                      [&](Value value) { return own.contains(value); }))
       continue;
     own.insert_range(inner.getResults());
     cost.instructions +=

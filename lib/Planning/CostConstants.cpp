@@ -74,6 +74,8 @@ SmallVector<std::pair<std::string, double *>, 0> CostConstants::getAll() {
       {"producer_copy", &producerCopy},
       {"consumer_step", &consumerStep},
       {"decode_instruction", &decodeInstruction},
+      {"ordered_decode_instruction", &orderedDecodeInstruction},
+      {"held_stage", &heldStage},
       {"decoded_load", &decodedLoad},
       {"fold_instruction", &foldInstruction},
       {"few_decoders_penalty", &fewDecodersPenalty},

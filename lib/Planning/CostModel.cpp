@@ -282,6 +282,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
              waves * c.stagedStep;
   cost.math = clocks * steps / clockMHz;
 
+  // A stage that is being decoded is not on its way.
+  if (problem.hasRegions() && !tiling.fitsInStages())
+    cost.latency += c.heldStage * cost.math / plan.pipeline.stages;
+
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
   cost.mainLoop =
       norm({loads, traffic, cost.math}, c.overlapNorm) *

@@ -12,13 +12,14 @@ using namespace mlir::splitk;
 /// The slices that suit a few rows on an H100, since that is where speed is at
 /// stake. Other chips and GPUs take the same.
 static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
-  constexpr int64_t kColumnsPerBlock = 64;
+  // To decode takes twice the warps, and they cannot share out K.
+  int64_t columnsPerBlock = problem.decodeB ? 128 : 64;
   CostModel h100(*lookupChip("sm_90a"));
   int64_t steps = llvm::divideCeilSigned(problem.k, depth);
   // Even a few rows have several groups.
   constexpr int64_t kUsualGroups = 4;
   int64_t tiles = llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1),
-                                         kColumnsPerBlock) *
+                                         columnsPerBlock) *
                   std::min(problem.groups, kUsualGroups);
   // More than a cluster can add must be long enough to pay for a second kernel.
   int64_t many = std::min(h100.multiprocessors / tiles, steps / 8);

@@ -78,7 +78,7 @@ public:
   double copyInstruction = 2.2;
   double registerCopy = 2.2;
   double tmaZeroLine = 5.2;
-  double producerCopy = 20;
+  double producerCopy = 12;
   double consumerStep = 200;
 
   // Pure numbers.
@@ -92,6 +92,8 @@ public:
   double crowdingPenalty = 0.35;
   double drainSteps = 2.1;
   double decodeInstruction = 1;
+  double orderedDecodeInstruction = 1.3;
+  double heldStage = 1;
   double decodedLoad = 2;
   double foldInstruction = 1;
   double fewDecodersPenalty = 0.5;
