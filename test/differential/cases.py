@@ -163,7 +163,10 @@ class _Drawer:
     def draw_factors(self) -> list[Operand]:
         if is_integer(self.math.a) and self.kind != "linalg":
             flags = ["unsigned_a", "unsigned_b"]
-            flags += ["saturate"] * bool(self.math.instructions)
+            # Only tensor cores saturate, and they sum whole instructions in i32.
+            folds_singly = self.period and (self.period < 16 or self.math.sum == "i64")
+            if self.math.instructions and not folds_singly:
+                flags.append("saturate")
             bits = BITS[self.math.b]
             has_groups = bits <= 8 and self.interleave == 256 // bits
             if has_groups and "n" not in self.shape.dynamic and not self.packings:

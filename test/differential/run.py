@@ -152,6 +152,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--count", type=int, default=100, help="how many cases to run")
     add("--first", type=int, default=0, help="the number of the first case")
+    add("--matching", default="", help="skip the cases whose IR lacks this regex")
     add("--seed", type=int, default=0, help="chooses the inputs")
     add("--device", choices=["emulator", "gpu"], default="emulator")
     add("--chips", help="the chips to draw from, separated by commas")
@@ -181,7 +182,8 @@ def main() -> int:
 
     groups = defaultdict(list)
     for case in map(draw, range(options.first, options.first + options.count)):
-        groups[case.chip, case.inputs, case.is_batch_invariant].append(case)
+        if re.search(options.matching, case.text):
+            groups[case.chip, case.inputs, case.is_batch_invariant].append(case)
     batches = [
         group[start : start + options.batch]
         for group in groups.values()
