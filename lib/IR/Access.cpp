@@ -322,17 +322,25 @@ Value Access::createSuitsTma(OpBuilder &builder, Location loc) const {
   return suits;
 }
 
-/// The access that knows most about the size of `dim`.
+/// The access that knows most about the size of `dim`. If each only bounds it,
+/// the least bound is a size that they all agree on.
 static const Access &getWitness(ArrayRef<Access> accesses, Dim dim) {
-  return *llvm::max_element(accesses, [&](const Access &x, const Access &y) {
-    auto rank = [&](const Access &access) {
-      bool fixes = access.fixesSize(dim);
-      return std::tuple(access.uses(dim), fixes,
-                        fixes ? access.getStaticSize(dim) != kDynamic
-                              : access.getSharing(dim).has_value());
-    };
-    return rank(x) < rank(y);
-  });
+  const Access *witness =
+      llvm::max_element(accesses, [&](const Access &x, const Access &y) {
+        auto rank = [&](const Access &access) {
+          bool fixes = access.fixesSize(dim);
+          return std::tuple(access.uses(dim), fixes,
+                            fixes ? access.getStaticSize(dim) != kDynamic
+                                  : access.getSharing(dim).has_value());
+        };
+        return rank(x) < rank(y);
+      });
+  for (const Access &access : accesses)
+    if (!witness->fixesSize(dim) && access.uses(dim) &&
+        access.getSharing(dim) && access.getStaticSize(dim) != kDynamic &&
+        access.getStaticSize(dim) < witness->getStaticSize(dim))
+      witness = &access;
+  return *witness;
 }
 
 int64_t splitk::getStaticSize(ArrayRef<Access> accesses, Dim dim) {
