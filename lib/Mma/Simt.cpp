@@ -40,9 +40,11 @@ struct Simt final : RegisterFamily {
                     kMaxAccessBytes * 8 / operand.storage->elementBits);
   }
 
-  bool isWorthTrying(const Problem &, const Arithmetic &arithmetic,
+  bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
                      const Chip &chip, bool) const override {
-    return arithmetic.getInstructions(&chip).empty();
+    return llvm::none_of(arithmetic.getInstructions(&chip), [&](auto *row) {
+      return !problem.fold || row->shape.k <= problem.fold->period;
+    });
   }
   bool hasShape(const TileShape &instruction) const override {
     return instruction == kScalarInstruction;

@@ -2,6 +2,7 @@
 
 #include "Search.h"
 #include "splitk/IR/Legality.h"
+#include "splitk/IR/Limits.h"
 #include "splitk/Mma/Family.h"
 
 #include "llvm/ADT/bit.h"
@@ -144,6 +145,19 @@ static void forEachTile(const Request &request, Plan plan,
   }
 }
 
+/// What an instruction has to fit into, if anything.
+static std::optional<TileShape> getRoom(const Request &request) {
+  PlanAttr pins = request.pins;
+  std::optional<TileShape> room =
+      pins.getWarp() ? pins.getWarp() : pins.getBlock();
+  if (const std::optional<Fold> &fold = request.problem.fold) {
+    room =
+        room.value_or(TileShape{kMaxTileExtent, kMaxTileExtent, fold->period});
+    room->k = std::min(room->k, fold->period);
+  }
+  return room;
+}
+
 void splitk::forEachTiling(const Request &request,
                            function_ref<void(const Plan &)> visit) {
   PlanAttr pins = request.pins;
@@ -172,8 +186,7 @@ void splitk::forEachTiling(const Request &request,
     plan.mma.family = family;
     TileShape instruction =
         pins.getInstruction().value_or(family->getInstruction(
-            getMmaArithmetic(request), *request.chip,
-            pins.getWarp() ? pins.getWarp() : pins.getBlock()));
+            getMmaArithmetic(request), *request.chip, getRoom(request)));
     for (bool swapped : pinnedOr(swap, {false, true})) {
       plan.swap = swapped;
       plan.mma.instruction = instruction;
