@@ -177,7 +177,8 @@ double Estimator::getRegionClocks() const {
     double each = c.decodedLoad / served;
     if (operand.operand < 2)
       each +=
-          c.decodeInstruction *
+          (plan.mma.family->takesAnyOrder() ? c.decodeInstruction
+                                            : c.orderedDecodeInstruction) *
           (operand.operand ? problem.decodeB : problem.decodeA)->instructions;
     instructions +=
         each * products / (operand.index ? plan.mma.warp.m : plan.mma.warp.n);
