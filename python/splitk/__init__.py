@@ -4,12 +4,15 @@ from . import _core
 from ._core import CompileError
 from ._matmul import explain, matmul, tune
 from ._module import Module, compile
+from ._quantized import QuantizedActivations, QuantizedWeight
 from ._tuning import Measurement
 
 __all__ = [
     "CompileError",
     "Measurement",
     "Module",
+    "QuantizedActivations",
+    "QuantizedWeight",
     "compile",
     "explain",
     "matmul",

@@ -61,6 +61,10 @@ class Library(ABC):
     def get_allocator(self, shape: Shape, element: Element, like: Array) -> Allocator:
         """The arrays are row-major, aligned, and on the device of `like`."""
 
+    @abstractmethod
+    def copy_from_host(self, values: Array, like: Array) -> Array:
+        """Puts an array of NumPy on the device of `like`."""
+
     def autocast(self, a: Array, b: Array, out_dtype: Any) -> tuple[Array, Array, Any]:
         """Applies the library's rules for mixed precision to a product."""
         return a, b, out_dtype
@@ -135,6 +139,9 @@ class NumPy(_ByteStrided):
     def get_allocator(self, shape: Shape, element: Element, like: Array) -> Allocator:
         return partial(np.empty, shape, element.name)
 
+    def copy_from_host(self, values: Array, like: Array) -> Array:
+        return values
+
     def is_writable(self, array: Array) -> bool:
         return bool(array.flags.writeable)
 
@@ -157,6 +164,10 @@ class CuPy(_ByteStrided):
                 return self._cupy.empty(shape, dtype)
 
         return allocate
+
+    def copy_from_host(self, values: Array, like: Array) -> Array:
+        with like.device:
+            return self._cupy.asarray(values)
 
     def get_stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)
@@ -206,6 +217,9 @@ class DLPack(Library):
             return array
 
         return allocate
+
+    def copy_from_host(self, values: Array, like: Array) -> Array:
+        return self._namespace.asarray(values, device=like.device)
 
     def is_writable(self, array: Array) -> bool:
         return self._namespace is not sys.modules.get("jax.numpy")

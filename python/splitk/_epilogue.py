@@ -13,10 +13,18 @@ class Value(NamedTuple):
     element: Element
 
 
+class Scale(NamedTuple):
+    """An input by which a sum is multiplied, or divided."""
+
+    element: Element
+    divides: bool = False
+
+
 class Epilogue:
     """The region's arguments are `%sum`, `%input0`, `%input1` and so on."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "%v") -> None:
+        self._prefix = prefix
         self._lines: list[str] = []
         self._inputs = 0
 
@@ -25,7 +33,7 @@ class Epilogue:
         return Value(f"%input{self._inputs - 1}", element)
 
     def define(self, text: str, element: Element) -> Value:
-        value = Value(f"%v{len(self._lines)}", element)
+        value = Value(f"{self._prefix}{len(self._lines)}", element)
         self._lines.append(f"{value.name} = {text}")
         return value
 
@@ -47,6 +55,8 @@ class Epilogue:
         source = value.element
         if source == target:
             return value
+        if source.is_float and target.is_float and source.bytes == target.bytes:
+            return self.cast(self.cast(value, F32), target)
         if not target.is_float:
             operation = "splitk.saturate" + " unsigned" * (target.kind == "unsigned")
         elif not source.is_float:
@@ -55,6 +65,10 @@ class Epilogue:
             operation = "arith.extf" if source.bytes < target.bytes else "arith.truncf"
         text = f"{operation} {value.name} : {source.mlir} to {target.mlir}"
         return self.define(text, target)
+
+    def scale(self, value: Value, scale: Value, divides: bool) -> Value:
+        operation = "arith.divf" if divides else "arith.mulf"
+        return self.apply(operation, value, self.cast(scale, value.element))
 
     def saturate(self, value: Value, target: Element) -> Value:
         """As `cast`, but clamps to a float type that has no infinity either."""

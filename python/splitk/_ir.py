@@ -14,6 +14,17 @@ class Operand(NamedTuple):
     attributes: str = ""
 
 
+class Regions(NamedTuple):
+    """Those ahead of the epilogue, and how many of the first inputs they take."""
+
+    text: str = ""
+    inputs: int = 0
+    period: int | None = None
+
+
+NO_REGIONS = Regions()
+
+
 def _spell(extent: int | None) -> str:
     return "?" if extent is None else str(extent)
 
@@ -52,6 +63,7 @@ def write_function(
     flags: Sequence[str] = (),
     pins: Sequence[str] = (),
     likely_sizes: Sequence[int] = (),
+    regions: Regions = NO_REGIONS,
 ) -> bytes:
     """Its arguments are the operands, in this order. `reduce` has no `dimensions`.
 
@@ -65,6 +77,7 @@ def write_function(
         for form, values in [
             ("indexing_maps = [{}]", maps if dimensions else ()),
             ("flags = #splitk.flags<{}>", flags),
+            ("period = {}", [regions.period] if regions.period else ()),
             ("plan = #splitk.plan<{}>", pins),
             ("splitk.likely_sizes = array<i64: {}>", likely_sizes),
         ]
@@ -76,13 +89,14 @@ def write_function(
         for name, x in zip(names, operands, strict=True)
     )
     elements = "".join(
-        f", %input{index}: {x.element.mlir}" for index, x in enumerate(inputs)
+        f", %input{index}: {x.element.mlir}"
+        for index, x in enumerate(inputs[regions.inputs :])
     )
     return f"""\
 func.func @matmul({arguments}) {{
   splitk.{operation} {{{attributes}}}
       ins({", ".join(names[:-1])} : {", ".join(x.type for x in operands[:-1])})
-      outs({names[-1]} : {output.type}) {{
+      outs({names[-1]} : {output.type}) {regions.text}{{
   ^bb0(%sum: {sum_type.mlir}{elements}):
     {epilogue}
   }}

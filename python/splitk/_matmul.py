@@ -7,15 +7,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
+from . import _ir
 from ._arrays import Array, Layout, Library, Shape, find_library, get_common_device
 from ._cache import Request
 from ._core import CompileError
 from ._devices import Device, open_device
 from ._elements import F32, F64, Element
-from ._epilogue import ACTIVATIONS, Epilogue, Value, get_exact_sum_type
+from ._epilogue import ACTIVATIONS, Epilogue, Scale, Value, get_exact_sum_type
 from ._launch import Launch, launches, remember
 from ._options import Options, check_options, read_real, write_plan
-from ._product import write_product
+from ._product import Indexed, Input, get_layout, write_product
+from ._quantized import QuantizedActivations, QuantizedWeight
+from ._quantized_factors import Factors, Quantization, pose_factors, unpack
 from ._rules import infer_element, infer_shape
 from ._tuning import Measurement, Progress, print_progress, tune_request
 
@@ -48,8 +51,8 @@ class Problem(NamedTuple):
 
 
 def pose(
-    factors: tuple[Layout, Layout],
-    inputs: Sequence[Layout | Element],
+    factors: tuple[Layout, Layout | Indexed],
+    inputs: Sequence[Input],
     sum_type: Element,
     epilogue: str,
     shape: Shape,
@@ -57,17 +60,19 @@ def pose(
     batch_invariant: bool,
     plan: str = "",
     chip: str | None = None,
+    regions: _ir.Regions = _ir.NO_REGIONS,
 ) -> Problem:
     if math.prod(shape) * element.bytes > sys.maxsize:
         raise ValueError(f"a result of shape {shape} is too large")
-    arrays = [x for x in [*factors, *inputs] if isinstance(x, Layout)]
+    arrays = [get_layout(x) for x in [*factors, *inputs] if not isinstance(x, Element)]
     device = open_device(get_common_device(arrays))
     product = *factors, inputs, sum_type, epilogue, shape, element, batch_invariant
-    source, sizes_and_strides = write_product(*product, shares=False)
+    source, sizes_and_strides = write_product(*product, regions, shares=False)
     exact = Request(source, chip or device.handle.chip, plan, bool(batch_invariant))
     request = exact
     if not exact.is_tuned:
-        request = exact._replace(source=write_product(*product, shares=True).source)
+        shared = write_product(*product, regions, shares=True)
+        request = exact._replace(source=shared.source)
     return Problem(request, exact, sizes_and_strides, device, shape, element)
 
 
@@ -78,12 +83,16 @@ def _write_epilogue(
     bias: Layout | None,
     activation: str | None,
     output: Element,
+    scales: Sequence[Scale] = (),
 ) -> tuple[str, list[Layout | Element]]:
-    """Its inputs are those that there are of alpha, beta, C and the bias."""
+    """Its inputs are those that there are of alpha, beta, C and the bias.
+
+    Ahead of them it takes the `scales`.
+    """
     e = Epilogue()
     value = Value("%sum", sum_type)
     inputs: list[Layout | Element] = []
-    if not (has_alpha or c or bias or activation) and output == sum_type:
+    if not (scales or has_alpha or c or bias or activation) and output == sum_type:
         return e.finish(value), inputs
     # An f32 would round an f64 or a 32-bit integer.
     types = [output, *(addend.element for addend in (c, bias) if addend)]
@@ -97,6 +106,8 @@ def _write_epilogue(
         return e.cast(e.add_input(element), real)
 
     value = e.cast(value, real)
+    for scale in scales:
+        value = e.scale(value, e.add_input(scale.element), scale.divides)
     if has_alpha:
         value = e.apply("arith.mulf", read(real), value)
     if c:
@@ -110,20 +121,27 @@ def _write_epilogue(
 
 def _pose_matmul(
     library: Library,
-    arrays: tuple[Array, Array, Array | None, Array | None],
+    arrays: tuple[Array, ...],
     alpha: float,
     beta: float,
     options: Options,
+    quantization: Quantization | None,
 ) -> Problem:
     activation, out_dtype, partitions, combine, batch_invariant, chip = options
     check_options(arrays[2] is not None, beta, options)
     a, b = (library.describe(x) for x in arrays[:2])
-    c, bias = (None if x is None else library.describe(x) for x in arrays[2:])
-    shape = infer_shape(
-        a.shape, b.shape, c=c.shape if c else None, bias=bias.shape if bias else None
-    )
-    element = infer_element(a.element, b.element, out_dtype)
-    sum_type = get_exact_sum_type(a.element, b.element, a.shape[-1])
+    c, bias = (None if x is None else library.describe(x) for x in arrays[2:4])
+    factors = Factors(b, b.shape, b.element)
+    if quantization:
+        others = [library.describe(x) for x in arrays[4:]]
+        factors = pose_factors(quantization, a, [b, *others])
+    addends = {"c": c.shape if c else None, "bias": bias.shape if bias else None}
+    shape = infer_shape(a.shape, factors.shape, **addends)
+    dtype = factors.result if out_dtype is None else out_dtype
+    element = infer_element(a.element, factors.element, dtype)
+    sum_type = get_exact_sum_type(a.element, factors.element, a.shape[-1])
+    if factors.regions.period:
+        sum_type = F32
     epilogue, inputs = _write_epilogue(
         sum_type,
         alpha != 1,
@@ -131,36 +149,51 @@ def _pose_matmul(
         bias,
         activation,
         element,
+        factors.scales,
     )
     plan = write_plan(partitions, combine)
     return pose(
-        (a, b), inputs, sum_type, epilogue, shape, element, batch_invariant, plan, chip
+        (a, factors.b),
+        [*factors.inputs, *inputs],
+        sum_type,
+        epilogue,
+        shape,
+        element,
+        batch_invariant,
+        plan,
+        chip,
+        factors.regions,
     )
 
 
 def multiply(
     library: Library,
-    arrays: tuple[Array, Array, Array | None, Array | None],
+    arrays: tuple[Array, ...],
     alpha: float,
     beta: float,
     options: Options,
+    quantization: Quantization | None = None,
 ) -> Array:
-    """Takes A, B, C and the bias. A warm call must stay within microseconds."""
-    a, b, c, bias = arrays
+    """Takes A, B, C, the bias, and the other tensors of quantized factors.
+
+    A warm call must stay within microseconds.
+    """
+    a, b, c, bias, *others = arrays
     try:
-        key = (library, library.identify(arrays), alpha == 1, beta == 0, options)
+        layouts = library.identify(arrays)
+        key = (library, layouts, alpha == 1, beta == 0, options, quantization)
         launch = launches.get(key)
     except Exception:
         # The full checks say better what is wrong.
-        _pose_matmul(library, arrays, alpha, beta, options)
+        _pose_matmul(library, arrays, alpha, beta, options, quantization)
         raise
     if launch is None:
-        problem = _pose_matmul(library, arrays, alpha, beta, options)
+        problem = _pose_matmul(library, arrays, alpha, beta, options, quantization)
         if math.prod(problem.shape) == 0:
             return library.get_allocator(problem.shape, problem.element, a)()
         launch = remember(key, problem.prepare(library, a))
 
-    operands: list[Any] = [a, b]
+    operands: list[Any] = [a, b, *others]
     if alpha != 1:
         operands.append(alpha)
     if beta != 0:
@@ -174,8 +207,8 @@ def multiply(
 
 
 def matmul(
-    a: ArrayT,
-    b: ArrayT,
+    a: ArrayT | QuantizedActivations,
+    b: ArrayT | QuantizedWeight,
     c: ArrayT | None = None,
     alpha: float = 1.0,
     beta: float = 0.0,
@@ -193,12 +226,13 @@ def matmul(
     emulator. They may have any strides, and batches as in `numpy.matmul`.
 
     Args:
-        a: M by K.
-        b: K by N.
+        a: M by K. It may be quantized if `b` is.
+        b: K by N, as an array or quantized.
         c: Broadcasts to the result. It is not read if `beta` is 0.
         bias: Broadcasts to the result, so a vector has a value for each column.
         activation: "relu", "gelu", "gelu_tanh", "silu", "sigmoid" or "tanh".
-        out_dtype: By default that of `a`; float32 or int32 if that has 8 bits.
+        out_dtype: By default that of `a`; float32 or int32 if that has 8 bits,
+            and float32 if `b` is then quantized.
         partitions: The number of slices of K.
         combine: How their sums meet, such as "parallel" or "last_arriver".
         batch_invariant: Makes a row's bits independent of M and of its position.
@@ -206,16 +240,20 @@ def matmul(
     """
     if type(alpha) is not float or type(beta) is not float:
         alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
-    arrays = (a, b, c, bias)
+    arrays: tuple[Array, ...] = (a, b, c, bias)
+    quantization = None
+    if isinstance(b, QuantizedWeight):
+        arrays, quantization = unpack(a, b, c, bias)
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
     d: ArrayT
     # Dynamo traces this, and would fail if `sys.modules` grew while it read that.
-    if hasattr(a, "__torch_dispatch__"):
+    if hasattr(arrays[0], "__torch_dispatch__"):
         import splitk.torch
 
-        d = splitk.torch.dispatch(arrays, alpha, beta, options)
+        d = splitk.torch.dispatch(arrays, alpha, beta, options, quantization)
     else:
-        d = multiply(find_library(a), arrays, alpha, beta, options)
+        library = find_library(arrays[0])
+        d = multiply(library, arrays, alpha, beta, options, quantization)
     return d
 
 
@@ -237,10 +275,18 @@ def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
     bound.apply_defaults()
     _, _, c, alpha, beta, bias = bound.args[:6]
     alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
-    library = find_library(a)
-    a, b, out_dtype = library.autocast(a, b, bound.args[7])
+    arrays: tuple[Array, ...] = (a, b, c, bias)
+    quantization = None
+    if isinstance(b, QuantizedWeight):
+        arrays, quantization = unpack(a, b, c, bias)
+    library = find_library(arrays[0])
+    # Autocast leaves a quantized weight as it is.
+    a, b, out_dtype = library.autocast(
+        arrays[0], arrays[0 if quantization else 1], bound.args[7]
+    )
+    arrays = (a, arrays[1] if quantization else b, *arrays[2:])
     options = (bound.args[6], out_dtype, *bound.args[8:])
-    return _pose_matmul(library, (a, b, c, bias), alpha, beta, options)
+    return _pose_matmul(library, arrays, alpha, beta, options, quantization)
 
 
 def explain(a: Array, b: Array, **keywords: Unpack[Keywords]) -> str:

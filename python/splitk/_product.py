@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from . import _ir
 from ._arrays import WIDEST_ALIGNMENT, Layout, Shape, get_row_major_strides
@@ -23,6 +23,24 @@ class Product(NamedTuple):
 
     source: bytes
     sizes_and_strides: list[tuple[Shape, Shape]]
+
+
+class Indexed(NamedTuple):
+    """An array whose last axes are static and have indices of their own."""
+
+    # The other axes, which broadcast to the output.
+    layout: Layout
+    # Affine expressions of n and k. A table has none.
+    indices: tuple[str, ...]
+    sizes: Shape
+    strides: Shape
+
+
+Input: TypeAlias = Layout | Indexed | Element
+
+
+def get_layout(array: Layout | Indexed) -> Layout:
+    return array.layout if isinstance(array, Indexed) else array
 
 
 class _Axis(NamedTuple):
@@ -159,32 +177,39 @@ def _index_batch(batch: Sequence[_Axis]) -> list[tuple[str, _Axis]]:
 
 def write_product(
     a: Layout,
-    b: Layout,
-    inputs: Sequence[Layout | Element],
+    b: Layout | Indexed,
+    inputs: Sequence[Input],
     sum_type: Element,
     epilogue: str,
     shape: Shape,
     element: Element,
     batch_invariant: bool,
+    regions: _ir.Regions,
     shares: bool,
 ) -> Product:
     """An input is an array that broadcasts to `shape`, or the type of a scalar.
 
     Unless it `shares` its source with similar products, only the count of tokens
-    may be dynamic.
+    may be dynamic. The same goes for N and K if B is `Indexed`.
     """
     d = Layout(a.device, element, shape, get_row_major_strides(shape), WIDEST_ALIGNMENT)
     operands = [a, b, *inputs, d]
     layouts = [
-        x if isinstance(x, Layout) else Layout(a.device, x, (), (), 0) for x in operands
+        Layout(a.device, x, (), (), 0) if isinstance(x, Element) else get_layout(x)
+        for x in operands
     ]
-    batch, m, n, k = _find_axes(a, b, layouts[2:])
+    is_weight = isinstance(b, Indexed)
+    if is_weight:
+        layouts[1] = layouts[1]._replace(shape=(a.shape[-1], shape[-1]), strides=(0, 0))
+    batch, m, n, k = _find_axes(a, layouts[1], layouts[2:])
     buckets = _choose_buckets(batch, m, n, k, batch_invariant) if shares else {}
+    if is_weight:
+        buckets = {name: size for name, size in buckets.items() if name == "b"}
     dynamic = _choose_dynamic(m, n, k, batch_invariant) | set(buckets)
     if "b" in buckets:
         dynamic.add(_index_batch(batch)[0][0])
     named = {"m": m, "n": n, "k": k}
-    required = ["mk", "kn", *[""] * len(inputs), "mn"]
+    required = ["mk", "" if is_weight else "kn", *[""] * len(inputs), "mn"]
 
     arguments = []
     sizes_and_strides = []
@@ -199,23 +224,31 @@ def write_product(
             axes = _index_batch(batch) + axes
         sizes = tuple(axis.size for _, axis in axes)
         strides = tuple(axis.strides[index] if axis.size > 1 else 1 for _, axis in axes)
-        sizes_and_strides.append((sizes, strides))
-
         own_axes = [
             _Extent(axis.size, stride, name in dynamic, name not in named)
             for (name, axis), stride in zip(axes, strides, strict=True)
         ]
-        if shares and index in narrowing:
+        indices, operand = [name for name, _ in axes], operands[index]
+        if isinstance(operand, Indexed):
+            indices += operand.indices
+            sizes, strides = sizes + operand.sizes, strides + operand.strides
+            pairs = zip(operand.sizes, operand.strides, strict=True)
+            own_axes += [_Extent(*pair, False, False) for pair in pairs]
+        sizes_and_strides.append((sizes, strides))
+
+        # Only what a count of tokens moves may change from call to call.
+        varies = shares and (bool(axes) or not isinstance(operand, Indexed))
+        if varies and index in narrowing:
             if _hides_misalignment(own_axes, layout.element):
                 pins.append(narrowing[index])
         argument = _ir.scalar(layout.element)
-        if isinstance(operands[index], Layout):
+        if not isinstance(operand, Element):
             argument = _ir.buffer(
                 layout.element,
                 [None if x.is_dynamic else x.size for x in own_axes],
-                [name for name, _ in axes],
+                indices,
                 [
-                    None if _is_stride_dynamic(x, own_axes, shares) else x.stride
+                    None if _is_stride_dynamic(x, own_axes, varies) else x.stride
                     for x in own_axes
                 ],
                 layout.alignment,
@@ -232,9 +265,10 @@ def write_product(
         flags=[
             f"unsigned_{name}"
             for name, factor in [("a", a), ("b", b)]
-            if factor.element.kind == "unsigned"
+            if isinstance(factor, Layout) and factor.element.kind == "unsigned"
         ],
         pins=pins,
         likely_sizes=[buckets.get(name, 0) for name in "bmnk"] if buckets else (),
+        regions=regions,
     )
     return Product(source, sizes_and_strides)

@@ -14,7 +14,8 @@ from .._arrays import Array
 from .._elements import get_element
 from .._matmul import multiply
 from .._options import Options, check_options
-from . import _ops
+from .._quantized_factors import Quantization
+from . import _ops, _quantized_ops
 from ._autocast import autocast
 from ._tensors import TORCH
 
@@ -47,37 +48,35 @@ def _needs_op(tensors: tuple[Array, ...]) -> bool:
 
 
 def dispatch(
-    tensors: tuple[Array, Array, Array | None, Array | None],
+    tensors: tuple[Array, ...],
     alpha: float,
     beta: float,
     options: Options,
+    quantization: Quantization | None,
 ) -> Array:
+    if quantization and (is_compiling() or _is_any_autocast_enabled()):
+        # Autocast leaves the weight as it is.
+        a, _, dtype = autocast(tensors[0], tensors[0], options[1])
+        tensors, options = (a, *tensors[1:]), (options[0], dtype, *options[2:])
     if not _needs_op(tensors):
-        if _is_any_autocast_enabled():
+        if _is_any_autocast_enabled() and not quantization:
             a, b, dtype = autocast(tensors[0], tensors[1], options[1])
             tensors = (a, b, tensors[2], tensors[3])
             if dtype is not options[1]:
                 options = (options[0], dtype, *options[2:])
-        return multiply(TORCH, tensors, alpha, beta, options)
-    a, b, c, bias = tensors
-    for tensor in [a, b, *(x for x in (c, bias) if x is not None)]:
+        return multiply(TORCH, tensors, alpha, beta, options, quantization)
+    a, b, c, bias, *others = tensors
+    for tensor in [a, b, *others, *(x for x in (c, bias) if x is not None)]:
         if not isinstance(tensor, torch.Tensor):
             TORCH.check_owns(tensor)
     check_options(c is not None, beta, options)
     activation, dtype, partitions, combine, batch_invariant, chip = options
     if dtype is not None and not isinstance(dtype, torch.dtype):
         dtype = getattr(torch, get_element(dtype).name)
-    return _ops.matmul(
-        a,
-        b,
-        c,
-        bias,
-        dtype,
-        alpha,
-        beta,
-        activation,
-        partitions,
-        combine,
-        bool(batch_invariant),
-        chip,
-    )
+    plan = partitions, combine, bool(batch_invariant), chip
+    arguments = c, bias, dtype, alpha, beta, activation, *plan
+    if quantization:
+        return _quantized_ops.quantized_matmul(
+            a, [b, *others], *arguments, *quantization
+        )
+    return _ops.matmul(a, b, *arguments)

@@ -17,7 +17,7 @@ from ._tensors import TORCH
 aten = torch.ops.aten
 
 
-def _refuse_forward_mode() -> None:
+def refuse_forward_mode() -> None:
     """PyTorch would take the tangent of a custom op for zero."""
     if torch.autograd.forward_ad._current_level >= 0:
         raise NotImplementedError("splitk.matmul has no forward-mode derivative")
@@ -40,7 +40,7 @@ def matmul(
     batch_invariant: bool = False,
     chip: str | None = None,
 ) -> Tensor:
-    _refuse_forward_mode()
+    refuse_forward_mode()
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
     return multiply(TORCH, (a, b, c, bias), alpha, beta, options)
 
@@ -54,7 +54,7 @@ def infer_result(
     out_dtype: torch.dtype | None = None,
     *others: object,
 ) -> Tensor:
-    _refuse_forward_mode()
+    refuse_forward_mode()
     shape = infer_shape(
         tuple(a.shape),
         tuple(b.shape),
@@ -146,6 +146,29 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(a, b, c, bias)
 
 
+def differentiate_epilogue(
+    ctx: Any,
+    grad: Tensor,
+    recompute: Callable[[], Tensor],
+    needs_c: bool,
+    needs_bias: bool,
+) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    """Returns the gradients of the activation's input, of C and of the bias."""
+    *_, batch_invariant, _ = ctx.plan
+    if ctx.activation:
+        # The activation's input was never stored, so it is computed again.
+        x = add_ranks(recompute())
+        grad = grad.to(x.dtype)
+        if batch_invariant:
+            grad, x = _spread(grad), _spread(x)
+        grad = _BACKWARD[ctx.activation](grad, x)
+    grad_c = None
+    if needs_c:
+        scaled = grad * ctx.beta if ctx.beta != 0 else torch.zeros_like(grad)
+        grad_c = _sum_for(scaled, *ctx.c)
+    return grad, grad_c, _sum_for(grad, *ctx.bias) if needs_bias else None
+
+
 def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     a, b, c, bias = ctx.saved_tensors
     needs_a, needs_b, needs_c, needs_bias = (*ctx.needs_input_grad, False, False)[:4]
@@ -155,19 +178,12 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     dtype = a.dtype if a.itemsize > 1 else torch.bfloat16
     if dtype == torch.float16 and grad.dtype != dtype:
         dtype = torch.float32
-    grad = add_ranks(grad)
-    if ctx.activation:
-        # The activation's input was never stored, so it is computed again.
-        x = matmul(a, b, c, bias, real, ctx.alpha, ctx.beta, None, *ctx.plan)
-        grad, x = grad.to(real), add_ranks(x)
-        if batch_invariant:
-            grad, x = _spread(grad), _spread(x)
-        grad = _BACKWARD[ctx.activation](grad, x)
-    grad_c = None
-    if needs_c:
-        scaled = grad * ctx.beta if ctx.beta != 0 else torch.zeros_like(grad)
-        grad_c = _sum_for(scaled, *ctx.c)
-    grad_bias = _sum_for(grad, *ctx.bias) if needs_bias else None
+    recompute = partial(
+        matmul, a, b, c, bias, real, ctx.alpha, ctx.beta, None, *ctx.plan
+    )
+    grad, grad_c, grad_bias = differentiate_epilogue(
+        ctx, add_ranks(grad), recompute, needs_c, needs_bias
+    )
 
     def multiply_for(
         factor: Tensor, shape: torch.Size, x: Tensor, y: Tensor, invariant: bool

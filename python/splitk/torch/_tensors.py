@@ -75,6 +75,9 @@ class Torch(Library):
 
         return allocate
 
+    def copy_from_host(self, values: Array, like: Array) -> Array:
+        return torch.tensor(values, device=like.device)
+
     def get_stream(self, device: int) -> int:
         # The public `current_stream` takes longer than a launch.
         return 0 if device == HOST else torch._C._cuda_getCurrentRawStream(device)
