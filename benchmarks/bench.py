@@ -42,6 +42,36 @@ class Candidate(NamedTuple):
     launch: Launch
 
 
+def time_graph(
+    launch: Callable[..., object],
+    operands: Sequence[Sequence[torch.Tensor]],
+    flush: Callable[[], object],
+    replays: int,
+) -> float:
+    """Microseconds for one of a graph's launches, each on its own operands."""
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin(capture_error_mode="relaxed")
+    try:
+        for each in operands:
+            launch(*each)
+    finally:
+        graph.capture_end()
+    # The first replay uploads the graph.
+    graph.replay()
+    spans = [
+        (torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True))
+        for _ in range(replays)
+    ]
+    for start, end in spans:
+        flush()
+        start.record()
+        graph.replay()
+        end.record()
+    torch.cuda.synchronize()
+    times: list[float] = [start.elapsed_time(end) for start, end in spans]
+    return statistics.median(times) * 1000 / len(operands)
+
+
 class Gpu:
     """What all problems share."""
 
@@ -141,28 +171,7 @@ class Bench:
             raise Refusal(f"wrong result: the relative error is {error:.3g}")
 
     def time(self, launch: Launch, replays: int) -> float:
-        """Microseconds for one of a graph's launches, each on its own operands."""
-        graph = torch.cuda.CUDAGraph()
-        graph.capture_begin(capture_error_mode="relaxed")
-        try:
-            for a, b in self.operands:
-                launch(a, b)
-        finally:
-            graph.capture_end()
-        # The first replay uploads the graph.
-        graph.replay()
-        spans = [
-            (torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True))
-            for _ in range(replays)
-        ]
-        for start, end in spans:
-            self.gpu.flush()
-            start.record()
-            graph.replay()
-            end.record()
-        torch.cuda.synchronize()
-        times: list[float] = [start.elapsed_time(end) for start, end in spans]
-        return statistics.median(times) * 1000 / len(self.operands)
+        return time_graph(launch, self.operands, self.gpu.flush, replays)
 
     def time_mixed(self, launch: Launch) -> float:
         """As `time`, with an ordinary kernel before each launch, less its cost."""

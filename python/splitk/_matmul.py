@@ -242,7 +242,7 @@ def matmul(
         alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
     arrays: tuple[Array, ...] = (a, b, c, bias)
     quantization = None
-    if isinstance(b, QuantizedWeight):
+    if type(a) is QuantizedActivations or isinstance(b, QuantizedWeight) :
         arrays, quantization = unpack(a, b, c, bias)
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
     d: ArrayT
@@ -277,7 +277,7 @@ def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
     alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
     arrays: tuple[Array, ...] = (a, b, c, bias)
     quantization = None
-    if isinstance(b, QuantizedWeight):
+    if type(a) is QuantizedActivations or isinstance(b, QuantizedWeight):
         arrays, quantization = unpack(a, b, c, bias)
     library = find_library(arrays[0])
     # Autocast leaves a quantized weight as it is.

@@ -32,9 +32,14 @@ class Factors(NamedTuple):
 
 
 def unpack(
-    a: Array, b: QuantizedWeight, c: Array | None, bias: Array | None
+    a: Array, b: object, c: Array | None, bias: Array | None
 ) -> tuple[tuple[Array, ...], Quantization]:
     """Returns the arguments of `multiply`."""
+    if not isinstance(b, QuantizedWeight):
+        raise TypeError(
+            "the weight of quantized activations must be a QuantizedWeight, but is a "
+            f"{type(b).__name__}"
+        )
     tensors = b.tensors
     if not isinstance(a, QuantizedActivations):
         return (a, tensors[0], c, bias, *tensors[1:]), (b.description, 0, False)

@@ -17,12 +17,14 @@ from .._options import Options, check_options
 from .._quantized_factors import Quantization
 from . import _ops, _quantized_ops
 from ._autocast import autocast
+from ._checkpoint import load_quantized
+from ._linear import QuantizedLinear
 from ._tensors import TORCH
 
 if torch.distributed.is_available():
     from . import _sharding  # noqa: F401
 
-__all__: list[str] = []
+__all__ = ["QuantizedLinear", "load_quantized"]
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 

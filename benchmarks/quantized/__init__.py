@@ -1,0 +1,1 @@
+"""Times quantized products through the public API, beside their peers."""

@@ -1,0 +1,234 @@
+"""Loads a quantized safetensors checkpoint into a model."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from .._quantized import QuantizedWeight
+from ._linear import QuantizedLinear
+
+ModelT = TypeVar("ModelT", bound=nn.Module)
+
+# The modules do not quantize their activations.
+_UNUSED = {"input_scale", "input_global_scale", "input_zero_point"}
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    if (path := folder / "config.json").exists():
+        if config := json.loads(path.read_bytes()).get("quantization_config"):
+            return dict(config)
+    if (path := folder / "quantize_config.json").exists():
+        return {"quant_method": "gptq", **json.loads(path.read_bytes())}
+    return {}
+
+
+def _read_tensors(path: Path) -> dict[str, Tensor]:
+    from safetensors.torch import load_file
+
+    files = [path]
+    if (index := path / "model.safetensors.index.json").exists():
+        names = json.loads(index.read_bytes())["weight_map"].values()
+        files = [path / name for name in sorted(set(names))]
+    elif path.is_dir():
+        files = sorted(path.glob("*.safetensors"))
+        if len(files) != 1:
+            raise ValueError(
+                f"{path} must hold {index.name} or one safetensors file, but has "
+                f"{len(files)} such files"
+            )
+    return {name: x for file in files for name, x in load_file(file).items()}
+
+
+def read_weight(
+    tensors: dict[str, Tensor], config: Mapping[str, Any]
+) -> QuantizedWeight:
+    """Removes from a layer's `tensors` those that it uses."""
+
+    def take(*names: str) -> list[Any]:
+        if missing := [name for name in names if name not in tensors]:
+            raise ValueError(f"the checkpoint lacks its {' and '.join(missing)}")
+        return [tensors.pop(name) for name in names]
+
+    def find(*names: str) -> list[Any]:
+        return [tensors.pop(name, None) for name in names]
+
+    method = config.get("quant_method")
+    groups = [group.get("weights") for group in config.get("config_groups", {}).values()]
+    scheme = groups[0] if len(groups) == 1 and groups[0] else {}
+    if "qweight" in tensors and method == "gptq":
+        # A g_idx tells the group size, which may differ from layer to layer.
+        size = None if "g_idx" in tensors else config.get("group_size")
+        version = config.get("checkpoint_format") or config.get("format", "gptq")
+        return QuantizedWeight.from_gptq(
+            *take("qweight", "scales", "qzeros"),
+            *find("g_idx"),
+            group_size=size,
+            checkpoint_format=version,
+        )
+    if "qweight" in tensors and method == "awq":
+        if (version := config.get("version", "gemm")).lower() != "gemm":
+            raise ValueError(f"AWQ's version must be gemm, but is {version}")
+        return QuantizedWeight.from_awq(
+            *take("qweight", "scales", "qzeros"), group_size=config.get("group_size")
+        )
+    if "weight_shape" in tensors:
+        return QuantizedWeight.from_compressed_tensors(
+            *take("weight_packed", "weight_scale", "weight_shape"),
+            *find("weight_zero_point", "weight_g_idx"),
+            num_bits=scheme.get("num_bits"),
+            group_size=scheme.get("group_size"),
+        )
+    if "weight_global_scale" in tensors:
+        weight, scale, outer = take("weight_packed", "weight_scale", "weight_global_scale")
+        return QuantizedWeight.from_nvfp4(weight, scale, weight_global_scale=outer)
+    if "weight_packed" in tensors:
+        return QuantizedWeight.from_mxfp4(*take("weight_packed", "weight_scale"))
+    if "weight_scale_2" in tensors:
+        return QuantizedWeight.from_nvfp4(*take("weight", "weight_scale", "weight_scale_2"))
+    if "weight_scale_inv" in tensors:
+        return QuantizedWeight.from_fp8_blocks(
+            *take("weight", "weight_scale_inv"),
+            weight_block_size=config.get("weight_block_size") or (128, 128),
+        )
+    if "weight_scale" in tensors:
+        weight, scale = take("weight", "weight_scale")
+        is_int8 = weight.dtype == torch.int8
+        read = QuantizedWeight.from_int8 if is_int8 else QuantizedWeight.from_fp8
+        return read(weight, scale, block=scheme.get("block_structure"))
+    for kind in "nf4", "fp4":
+        if (state := f"weight.quant_state.bitsandbytes__{kind}") in tensors:
+            return QuantizedWeight.from_nf4(
+                *take("weight", "weight.absmax", "weight.quant_map", state),
+                *find("weight.nested_absmax", "weight.nested_quant_map"),
+            )
+    raise ValueError(
+        f"no known scheme has the tensors {', '.join(sorted(tensors))} and the "
+        f"quant_method {method!r}"
+    )
+
+
+def _is_quantized(tensors: Mapping[str, Tensor]) -> bool:
+    weight = tensors.get("weight")
+    is_narrow = weight is not None and (weight.itemsize == 1 or not weight.is_floating_point())
+    return is_narrow or bool(tensors.keys() - {"weight", "bias"})
+
+
+def _get_device(old: Tensor, device: torch.device | str | None) -> torch.device | str:
+    return device if device is not None else "cpu" if old.is_meta else old.device
+
+
+def _make_layer(
+    linear: nn.Linear,
+    tensors: dict[str, Tensor],
+    config: Mapping[str, Any],
+    device: torch.device | str,
+    batch_invariant: bool,
+) -> QuantizedLinear:
+    tensors = {name: x for name, x in tensors.items() if name not in _UNUSED}
+    bias = tensors.pop("bias", None)
+    weight = read_weight(tensors, config)
+    if tensors:
+        raise ValueError(f"{weight!r} has no use for {', '.join(sorted(tensors))}")
+    if weight.shape != (shape := (linear.in_features, linear.out_features)):
+        raise ValueError(f"its K and N are {shape}, but the checkpoint's {weight.shape}")
+    if bias is None and linear.bias is not None:
+        raise ValueError("the checkpoint lacks its bias")
+    # AutoGPTQ gives every layer a bias, of zeros if it had none.
+    if bias is not None and linear.bias is None and not bias.any():
+        bias = None
+    if bias is not None and bias.shape != shape[1:]:
+        raise ValueError(f"its N is {shape[1]}, but its bias has shape {tuple(bias.shape)}")
+    layer = QuantizedLinear(weight, bias, batch_invariant=batch_invariant)
+    return layer.to(device, linear.weight.dtype)
+
+
+def load_quantized(
+    model: ModelT,
+    path: str | os.PathLike[str],
+    *,
+    device: torch.device | str | None = None,
+    batch_invariant: bool = False,
+    strict: bool = True,
+) -> ModelT:
+    """Loads a checkpoint, and makes each quantized `nn.Linear` a `QuantizedLinear`.
+
+    Returns the model, which an error in the checkpoint leaves as it was.
+
+    Args:
+        model: Its parameters may be on the meta device. They keep their types.
+        path: A safetensors file or its folder, with the configuration beside it.
+        device: By default each tensor stays where it is, or goes from meta to the CPU.
+        strict: Whether the other tensors' names must match the model's.
+    """
+    path = Path(path)
+    state = _read_tensors(path)
+    config = _read_config(path if path.is_dir() else path.parent)
+    if config.get("transform_config"):
+        raise ValueError("the checkpoint needs its transform_config applied at run time")
+
+    linears = {
+        name: module
+        for name, module in model.named_modules(remove_duplicate=False)
+        if isinstance(module, nn.Linear) and name
+    }
+    owned: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in state.items():
+        owner = key
+        while owner and owner not in linears:
+            owner = owner.rpartition(".")[0]
+        owned.setdefault(owner, {})[key.removeprefix(f"{owner}.")] = tensor
+    layers = {}
+    for name, tensors in owned.items():
+        if name and _is_quantized(tensors):
+            where = _get_device(linears[name].weight, device)
+            try:
+                layers[name] = _make_layer(linears[name], tensors, config, where, batch_invariant)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"cannot load the layer {name}: {error}") from None
+            for key in tensors:
+                del state[f"{name}.{key}"]
+
+    targets = {
+        key: target
+        for key, target in model.state_dict(keep_vars=True).items()
+        if key.rpartition(".")[0] not in layers
+    }
+    _check_others(state, targets, strict)
+    for name, layer in layers.items():
+        model.set_submodule(name, layer)
+    # To swap their contents keeps tied parameters tied.
+    for key in state.keys() & targets.keys():
+        old = targets[key]
+        new = state[key].to(_get_device(old, device), old.dtype)
+        if isinstance(old, nn.Parameter):
+            new = nn.Parameter(new, old.requires_grad)
+        torch.utils.swap_tensors(old, new)
+    for module in model.modules() if device is not None else ():
+        for name, buffer in module.named_buffers(recurse=False):
+            setattr(module, name, buffer if buffer.is_meta else buffer.to(device))
+    return model
+
+
+def _check_others(
+    state: Mapping[str, Tensor], targets: Mapping[str, Tensor], strict: bool
+) -> None:
+    for key in state.keys() & targets.keys():
+        given, old = state[key], targets[key]
+        if given.shape != old.shape:
+            raise ValueError(
+                f"{key} has shape {tuple(old.shape)}, but {tuple(given.shape)} in the "
+                "checkpoint"
+            )
+        if old.is_floating_point() and given.itemsize == 1 < old.itemsize:
+            raise ValueError(f"{key} is {given.dtype}, but belongs to no nn.Linear")
+    loaded = {id(target) for key, target in targets.items() if key in state}
+    missing = [key for key, target in targets.items() if id(target) not in loaded]
+    for names, who in (missing, "checkpoint"), (state.keys() - targets.keys(), "model"):
+        if names and strict:
+            more = f" and {len(names) - 4} more" if len(names) > 4 else ""
+            raise ValueError(f"the {who} lacks {', '.join(sorted(names)[:4])}{more}")
