@@ -3,6 +3,8 @@
 #include "Block/Combine/Combine.h"
 #include "splitk/Builder/KernelBuilder.h"
 #include "splitk/Conversion/KernelsToNVVM/Passes.h"
+#include "splitk/IR/Buffers.h"
+#include "splitk/IR/Limits.h"
 #include "splitk/IR/PipelineOps.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -119,7 +121,8 @@ Value KernelBody::buildSum(Value item) {
       operands.take_front(count), ring,
       b.getAffineMapArrayAttr(ArrayRef(maps).take_front(count)),
       problem.arithmetic.flags, plan.getAttr(b.getContext()),
-      /*period=*/nullptr, /*grouping=*/nullptr, product.getFactorRegions().size());
+      /*period=*/nullptr, /*grouping=*/nullptr,
+      product.getFactorRegions().size());
   tile.setPeriod(product.getPeriod());
   tile.setGrouping(problem.grouping);
   IRMapping mapping;
@@ -206,6 +209,19 @@ static void markConstantB(gpu::GPUFuncOp kernel) {
                       {"splitk-constant-parameter", std::to_string(index)})));
 }
 
+/// No field of the plan says how wide the copies of a region's inputs are. The
+/// main loop works that out again, from the kernel's arguments.
+static void copyAlignments(const PlannedOp &planned, gpu::GPUFuncOp kernel) {
+  for (const SideInput &side : planned.problem.sides) {
+    int64_t bytes =
+        getBufferAlignment(planned.accesses[side.operand].getValue());
+    if (bytes < kMaxAccessBytes)
+      kernel.setArgAttr(side.operand,
+                        SplitKDialect::AlignmentAttrHelper::getNameStr(),
+                        Builder(kernel).getI64IntegerAttr(bytes));
+  }
+}
+
 OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
                                                 TypeRange parameters) {
   ImplicitLocOpBuilder b(planned.op->getLoc(), planned.op->getContext());
@@ -226,6 +242,7 @@ OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
   if (2 * planned.getSharedBytes() > planned.getChip().sharedBytes)
     kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     b.getI32IntegerAttr(1));
+  copyAlignments(planned, kernel);
   KernelBody(planned, kernel).build();
   return kernel;
 }
