@@ -29,7 +29,11 @@ def _splitk(weight: QuantizedWeight, batch_invariant: bool) -> Product:
     chip = None if weight.tensors[0].is_cuda else "sm_90a"
 
     def multiply(*tensors: Tensor) -> Tensor:
-        x = tensors[0] if len(tensors) == count + 1 else QuantizedActivations(*tensors[:2])
+        x = (
+            tensors[0]
+            if len(tensors) == count + 1
+            else QuantizedActivations(*tensors[:2])
+        )
         return splitk.matmul(
             x,
             QuantizedWeight(weight.description, tensors[-count:]),
@@ -46,7 +50,9 @@ def _tinygemm(weight: QuantizedWeight) -> Product:
     pairs = words.view(torch.uint8)
     tiles = torch._convert_weight_to_int4pack(pairs << 4 | pairs >> 4, 8)
     with_zeros = torch.nn.functional.pad(scales.T[..., None], (0, 1)).contiguous()
-    return Product(lambda x, w, s: torch._weight_int4pack_mm(x, w, 128, s), [tiles, with_zeros])
+    return Product(
+        lambda x, w, s: torch._weight_int4pack_mm(x, w, 128, s), [tiles, with_zeros]
+    )
 
 
 @cache
@@ -63,7 +69,12 @@ def _get_unsigned(weight: QuantizedWeight) -> tuple[Tensor, Tensor, int, int]:
     if bits == 8:
         codes = (codes.view(torch.uint8) ^ 0x80).view(torch.int32)
     mantissa, bias, ieee_nans = bits << 8, 1 << bits - 1 << 17, 1 << 50
-    return codes.T, scales.T.flatten().view(-1, len(codes)), bits, mantissa | bias | ieee_nans
+    return (
+        codes.T,
+        scales.T.flatten().view(-1, len(codes)),
+        bits,
+        mantissa | bias | ieee_nans,
+    )
 
 
 def _marlin(weight: QuantizedWeight) -> Product:
@@ -80,7 +91,9 @@ def _marlin(weight: QuantizedWeight) -> Product:
 
     def multiply(x: Tensor, w: Tensor, s: Tensor) -> Tensor:
         unused = [None] * 5
-        return ops.marlin_gemm(x, None, w, None, s, *unused, locks, type_, len(x), n, k, *flags)
+        return ops.marlin_gemm(
+            x, None, w, None, s, *unused, locks, type_, len(x), n, k, *flags
+        )
 
     return Product(multiply, [tiles, scales])
 
@@ -114,7 +127,11 @@ def _scaled_mm(weight: QuantizedWeight) -> Product:
     def multiply(x: Tensor, x_scales: Tensor, w: Tensor, s: Tensor) -> Tensor:
         return torch._scaled_mm(x, w, x_scales, s, out_dtype=torch.bfloat16)
 
-    return Product(multiply, _transpose(weight), _arrange_scaled)
+    codes, scales = _transpose(weight)
+    if (blocks := len(scales)) > 1:
+        # cuBLAS takes the scales of a column of blocks in fours.
+        scales = torch.nn.functional.pad(scales.T, (0, -blocks % 4)).T[:blocks]
+    return Product(multiply, [codes, scales], _arrange_scaled)
 
 
 def _cutlass(weight: QuantizedWeight) -> Product:

@@ -7,7 +7,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
-from ..bench import FLUSH_BYTES, MAX_LAUNCHES, POOL_BYTES, time_graph
+from ..bench import DEVICE, FLUSH_BYTES, MAX_LAUNCHES, POOL_BYTES, time_graph
 from .cases import Job
 from .columns import COLUMNS
 from .operands import WEIGHTS, make_activations
@@ -21,21 +21,24 @@ TOLERANCE = 1e-2
 def _open_gpu() -> Tensor:
     """Returns a buffer to flush L2 with. The default stream cannot be captured."""
     torch.cuda.set_stream(torch.cuda.Stream())
-    buffer = torch.zeros(FLUSH_BYTES // 4, device="cuda")
+    buffer = torch.zeros(FLUSH_BYTES // 4, device=DEVICE)
     buffer.sum()
     return buffer
 
 
 @contextmanager
-def _working_on(device: str) -> Iterator[None]:
-    if device == "cuda":
-        _open_gpu()
+def _making_operands() -> Iterator[None]:
+    _open_gpu()
     torch.manual_seed(0)
-    with torch.device(device):
+    with torch.device(DEVICE):
         yield
-    if device == "cuda":
-        # After a fault this raises, and so the process is replaced.
-        torch.cuda.synchronize()
+
+
+def _finish() -> None:
+    """After a fault this raises, and so the process is replaced."""
+    torch.cuda.synchronize()
+    # The other workers need the memory.
+    torch.cuda.empty_cache()
 
 
 def _describe(error: Exception) -> str:
@@ -63,11 +66,11 @@ def _find_errors(job: Job, tokens: Sequence[int]) -> dict[int, str]:
     return errors
 
 
-def check(job: Job, tokens: Sequence[int], device: str = "cuda") -> dict[int, str]:
+def check(job: Job, tokens: Sequence[int]) -> dict[int, str]:
     """Compiles and runs the job. Says why any count of tokens must not be timed."""
-    with _working_on(device):
+    with _making_operands():
         errors = _find_errors(job, tokens)
-    torch.cuda.empty_cache()
+    _finish()
     return errors
 
 
@@ -75,7 +78,9 @@ def copy_operands(tensors: Sequence[Tensor], count: int) -> list[tuple[Tensor, .
     """Each copy has the strides and the alignment of its original."""
     stacks = []
     for x in tensors:
-        span = 1 + sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
+        span = 1 + sum(
+            (n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True)
+        )
         # Peers read whole lines, so the padding is defined too.
         flat = x.new_zeros((count, span + -span % 512))
         stack = flat.as_strided((count, *x.shape), (flat.size(1), *x.stride()))
@@ -84,7 +89,7 @@ def copy_operands(tensors: Sequence[Tensor], count: int) -> list[tuple[Tensor, .
 
 
 def _time(job: Job, tokens: Sequence[int]) -> dict[int, float]:
-    with _working_on("cuda"):
+    with _making_operands():
         weight = WEIGHTS[job.format](job.layer.n, job.layer.k)
         product = COLUMNS[job.column](weight.stored)
         inputs = {
@@ -104,6 +109,5 @@ def _time(job: Job, tokens: Sequence[int]) -> dict[int, float]:
 
 def time(job: Job, tokens: Sequence[int]) -> dict[int, float]:
     times = _time(job, tokens)
-    # The other workers need the memory.
-    torch.cuda.empty_cache()
+    _finish()
     return times

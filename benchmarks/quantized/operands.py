@@ -55,7 +55,9 @@ def _make_integers(format_: str, n: int, k: int) -> Weight:
         groups = groups[torch.randperm(k)] if format_ == "act-order" else groups
         tensors = _pack(codes).T.contiguous(), scales.T.contiguous(), _pack(zeros.T - 1)
         stored = QuantizedWeight.from_gptq(*tensors, groups)
-    return Weight(stored, lambda: (codes.float() - zeros[:, groups]) * scales[:, groups])
+    return Weight(
+        stored, lambda: (codes.float() - zeros[:, groups]) * scales[:, groups]
+    )
 
 
 def _make_bytes(format_: str, n: int, k: int) -> Weight:
@@ -94,7 +96,9 @@ def _make_nibbles(format_: str, n: int, k: int) -> Weight:
             scales = nested[1][absmax.int()] * nested[0].repeat_interleave(256) + 0.0625
         high_first = (packed << 4 | packed >> 4).view(-1, 1)
         stored = QuantizedWeight.from_nf4(high_first, absmax, table, state, *nested)
-    return Weight(stored, lambda: table[codes.int()] * _spread(scales.view(n, -1), codes))
+    return Weight(
+        stored, lambda: table[codes.int()] * _spread(scales.view(n, -1), codes)
+    )
 
 
 WEIGHTS: dict[str, Callable[[int, int], Weight]] = {

@@ -42,7 +42,9 @@ def _read(path: Path) -> dict[str, dict[_Shape, _Result]]:
         if ours := own.get("splitk"):
             rival = FORMATS[name].rival
             rivals = times.get((rival, shape), {})
-            best = min((rivals[x] for x in FORMATS[rival].peers if x in rivals), default=None)
+            best = min(
+                (rivals[x] for x in FORMATS[rival].peers if x in rivals), default=None
+            )
             results[name][shape] = _Result(
                 ours / floors[name, shape],
                 own[INVARIANT] / ours if INVARIANT in own else None,
@@ -64,7 +66,9 @@ def _tabulate(rows: Sequence[Sequence[str]]) -> str:
 
 def summarize(path: Path) -> str:
     results = _read(path)
-    means = [["set", "M", "format", "shapes", "splitk", "best peer", "invariant", "worst"]]
+    means = [
+        ["set", "M", "format", "shapes", "splitk", "best peer", "invariant", "worst"]
+    ]
     groups: dict[tuple[str, str, str], list[_Result]] = defaultdict(list)
     for name, own in results.items():
         for shape, result in own.items():
@@ -77,7 +81,9 @@ def summarize(path: Path) -> str:
 
     shapes = [["layer", "M", *results]]
     for shape in sorted({shape for own in results.values() for shape in own}):
-        cells = ([own[shape].over_peer] if shape in own else [] for own in results.values())
+        cells = (
+            [own[shape].over_peer] if shape in own else [] for own in results.values()
+        )
         shapes.append([shape.layer, str(shape.m), *map(_mean, cells)])
     return (
         f"splitk's time over that of the best peer\n{_tabulate(shapes)}\n\n"

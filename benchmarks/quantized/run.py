@@ -6,10 +6,11 @@ import os
 import sys
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +18,28 @@ from splitk import _core
 
 from ..worker import Failure, Worker
 from . import report
-from .cases import BANDWIDTHS, FOLDER_VARIABLE, FORMATS, INVARIANT, OUTSIDE_PEERS, Job, get_floor, list_layers
+from .cases import (
+    BANDWIDTHS,
+    FOLDER_VARIABLE,
+    FORMATS,
+    INVARIANT,
+    OUTSIDE_PEERS,
+    Job,
+    get_floor,
+    list_layers,
+)
 
 # The part of the time before the deadline in which checks may begin.
 CHECKING_SHARE = 0.65
+# For a job that began in time.
+GRACE_SECONDS = 5
 LATE = "the deadline came first"
 
 
 def _parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("python3 -m benchmarks.quantized", description=__doc__)
+    parser = argparse.ArgumentParser(
+        "python3 -m benchmarks.quantized", description=__doc__
+    )
     add = parser.add_argument
     peers = dict.fromkeys(peer for x in FORMATS.values() for peer in x.peers)
     columns = ["splitk", *peers, INVARIANT]
@@ -77,9 +91,9 @@ def _check_all(
     jobs: Sequence[Job],
     workers: Sequence[Worker],
     tokens: Sequence[int],
-    timeout: float,
+    get_timeout: Callable[[], float],
     is_late: Callable[[], bool],
-) -> dict[Job, tuple[Worker, Mapping[int, str]]]:
+) -> dict[Job, tuple[Worker, dict[int, str]]]:
     """Each job stays with the worker that has its kernels loaded."""
     # DeepGEMM's compiles take longest.
     waiting = deque(sorted(jobs, key=lambda job: job.column != "deepgemm"))
@@ -89,31 +103,41 @@ def _check_all(
         with suppress(IndexError):
             while not is_late():
                 job = waiting.popleft()
-                errors = worker.call(timeout, _call, "check", job, tokens)
+                errors = worker.call(get_timeout(), _call, "check", job, tokens)
                 if isinstance(errors, Failure):
                     errors = dict.fromkeys(tokens, errors.reason)
                 checked[job] = worker, errors
 
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(serve, workers))
-    return {**checked}
+    return checked
 
 
 def _measure(
     arguments: argparse.Namespace, workers: Sequence[Worker]
 ) -> Iterator[tuple[Job, int, float | str]]:
-    start, tokens, timeout = time.monotonic(), arguments.tokens, arguments.timeout
+    start, tokens = time.monotonic(), arguments.tokens
+
+    def get_timeout(share: float = 1) -> float:
+        left = start + share * arguments.deadline - time.monotonic()
+        return float(min(arguments.timeout, max(left, 0) + GRACE_SECONDS))
 
     def is_late(share: float = 1) -> bool:
         return bool(time.monotonic() - start > share * arguments.deadline)
 
     jobs = _list_jobs(arguments)
-    checked = _check_all(jobs, workers, tokens, timeout, lambda: is_late(CHECKING_SHARE))
+    checked = _check_all(
+        jobs,
+        workers,
+        tokens,
+        partial(get_timeout, CHECKING_SHARE),
+        partial(is_late, CHECKING_SHARE),
+    )
     print(f"checked in {time.monotonic() - start:.0f} s", file=sys.stderr)
     for job, (worker, errors) in checked.items():
         times: Any = Failure(LATE)
         if (right := [m for m in tokens if m not in errors]) and not is_late():
-            times = worker.call(timeout, _call, "time", job, right)
+            times = worker.call(get_timeout(), _call, "time", job, right)
         if isinstance(times, Failure):
             times = dict.fromkeys(right, times.reason)
         for m in tokens:
@@ -141,12 +165,16 @@ def main() -> int:
         writer = csv.writer(file)
         writer.writerow(report.FIELDS)
         for job, m, result in _measure(arguments, workers):
-            us, error = ("", result) if isinstance(result, str) else (f"{result:.3f}", "")
+            us, error = (
+                ("", result) if isinstance(result, str) else (f"{result:.3f}", "")
+            )
             floor = f"{get_floor(job, m, bandwidth):.3f}"
             set_, layer, n, k = job.layer
             writer.writerow([set_, layer, m, n, k, *job[1:], us, floor, error])
             if error:
-                failures[error if error == LATE else f"{job.column}, {job.format}: {error}"] += 1
+                failures[
+                    error if error == LATE else f"{job.column}, {job.format}: {error}"
+                ] += 1
     with ThreadPoolExecutor(len(workers)) as pool:
         list(pool.map(Worker.stop, workers))
     for reason, count in failures.items():

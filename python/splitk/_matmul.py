@@ -242,7 +242,7 @@ def matmul(
         alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
     arrays: tuple[Array, ...] = (a, b, c, bias)
     quantization = None
-    if type(a) is QuantizedActivations or isinstance(b, QuantizedWeight) :
+    if type(a) is QuantizedActivations or isinstance(b, QuantizedWeight):
         arrays, quantization = unpack(a, b, c, bias)
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
     d: ArrayT

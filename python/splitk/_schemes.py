@@ -121,6 +121,7 @@ class _Reader:
         Also returns the ops that make it `%name.value`, which need `%flat`.
         """
         size, why = -(-self.n * self.k // run), f"one element for each {run} weights"
+        self.library.check_owns(array)
         mlir = get_element(array.dtype).mlir
         text = f"%{name}.value = arith.bitcast %{name} : {mlir} to {mlir}"
         if self.k % run == 0:
@@ -412,6 +413,11 @@ def read_bytes(
             raise ValueError(f"a block must have a size along N and K, but is {block}")
         sizes = reader.n, reader.k
         counts = reader.get_shape(name, scale, 2)
+        if block is None and counts == (1, reader.n):
+            raise ValueError(
+                f"{name} must have shape {counts[::-1]} for a scale in each channel, but "
+                f"has {counts}; if those are groups along K, give their block"
+            )
         n, k = map(_find_group, ["block"] * 2, sizes, counts, block or [None, None])
         part = reader.add(name, scale, _REALS, f"n floordiv {n}, k floordiv {k}")
         title = "per channel" if (n, k) == (1, reader.k) else f"in blocks of {n} by {k}"
@@ -552,6 +558,8 @@ def read_region(
     elements = {ELEMENTS[name].mlir: ELEMENTS[name] for name in _REALS}
     if not ending or ending[2] not in elements:
         raise ValueError("decode must end in a splitk.yield of an f16, bf16 or f32")
+    if re.search(r"splitk\.index\s+[bm]\b", decode):
+        raise ValueError("decode may take only the splitk.index of n and of k")
     if not tensors:
         raise ValueError("a weight needs at least one tensor")
     reader = _Reader(find_library(next(iter(tensors.values()))[0]), sizes[:-2])

@@ -86,3 +86,53 @@ def test_launches_pass_the_benchmarks_check(problem, monkeypatch):
     module = kernels.compile_source(problem.source, options)
     (candidate,) = peers._splitk(buffers, module.serialized)
     buffers.check(candidate.launch, buffers.expected)
+
+
+def test_quantized_products_are_checked_before_they_are_timed(
+    monkeypatch, tmp_path, capsys
+):
+    torch = pytest.importorskip("torch")
+    from benchmarks.quantized import cases, columns, measure, run
+
+    class Worker:
+        def call(self, timeout, function, *arguments):
+            return function(*arguments)
+
+        def stop(self):
+            pass
+
+    def time_graph(launch, operands, flush, replays):
+        assert len({each[1].data_ptr() for each in operands}) == len(operands)
+        assert torch.equal(launch(*operands[0]), launch(*operands[-1]))
+        return 1.0 if launch.__name__ == "<lambda>" else 3.0
+
+    def imitate(scale):
+        def make(weight):
+            matrix = weight.dequantize() * scale
+            return columns.Product(lambda x, w: x @ w, [matrix])
+
+        return make
+
+    monkeypatch.setattr(run, "Worker", Worker)
+    monkeypatch.setattr(
+        run, "list_layers", lambda _: [cases.Layer("main", "x", 128, 256)]
+    )
+    monkeypatch.setattr(measure, "DEVICE", "cpu")
+    monkeypatch.setattr(measure, "_open_gpu", lambda: torch.zeros(1))
+    monkeypatch.setattr(measure, "_finish", lambda: None)
+    monkeypatch.setattr(measure, "time_graph", time_graph)
+    monkeypatch.setitem(columns.COLUMNS, "tinygemm", imitate(1))
+    monkeypatch.setitem(columns.COLUMNS, "marlin", imitate(1.1))
+    monkeypatch.setenv(cases.FOLDER_VARIABLE, "")
+    arguments = f"x --bandwidth 3.1 --tokens 2 --jobs 1 -o {tmp_path}/x.csv"
+    arguments += f" --peers-folder {tmp_path} --columns splitk tinygemm marlin"
+    monkeypatch.setattr(sys, "argv", arguments.split())
+    assert run.main() == 1
+
+    summary, errors = capsys.readouterr()
+    failures = [line for line in errors.splitlines() if "row(s)" in line]
+    assert failures[0].startswith("1 row(s): marlin, packed: wrong result")
+    assert len(failures) == 2 and "marlin, int8" in failures[1]
+    rows = [line.split() for line in summary.splitlines() if line.startswith("main")]
+    assert [row[2] for row in rows] == list(cases.FORMATS)
+    assert rows[0] == ["main", "<=16", "packed", "1", "2.30", "0.77", "-", "3.00"]

@@ -358,3 +358,15 @@ def test_eager_input_gradient(device, activation, batch):
         parts = differentiate(x[rows], grad[..., rows, :])
         for part, expected in zip(parts, whole, strict=True):
             assert_same_bits(part, expected[..., rows, :])
+
+
+def test_a_quantized_layer_is_made_invariant(graphs):
+    codes = torch.randint(-8, 8, (N, K), dtype=torch.int8)
+    weight = splitk.QuantizedWeight.from_int8(codes, torch.rand(N, 1))
+    x = torch.randn(3, K, dtype=torch.bfloat16, requires_grad=True)
+    y = compile_invariant(lambda x: splitk.matmul(x, weight))(x)
+    y.sum().backward()
+    assert torch.equal(y, splitk.matmul(x, weight, batch_invariant=True))
+    op = torch.ops.splitk.quantized_matmul.default
+    nodes = [x for module in graphs for x in module.graph.nodes if x.target is op]
+    assert [node.args[10] for node in nodes] == [True, True]

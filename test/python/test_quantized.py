@@ -114,6 +114,18 @@ def test_the_options_of_matmul(case, chip):
         torch.testing.assert_close(y, (2 * plain - c + bias).relu(), rtol=0, atol=1e-3)
 
 
+@pytest.mark.parametrize("case", ["gptq-4", "fp8-blocks", "nvfp4-modelopt"])
+def test_tensors_that_are_barely_aligned(case, device):
+    """A safetensors file is mapped as it is."""
+    weight, _ = load(case, device)
+    shifted = [
+        x.new_empty(x.numel() + 1)[1:].view(x.shape).copy_(x) for x in weight.tensors
+    ]
+    x = make(4, weight.shape[0], device=device)
+    y = splitk.matmul(x, QuantizedWeight(weight.description, shifted))
+    assert_near(y, x, weight.dequantize(x.dtype), 2**-7)
+
+
 def test_a_vector_no_rows_and_float32(device):
     weight, decoded = load("packed-4-zeros", device)
     x = make(192, dtype=torch.float32, device=device)
@@ -151,7 +163,9 @@ def test_batch_invariance(case, device):
 
 
 @pytest.mark.parametrize("columns", [None, 1, 2], ids=["tensor", "rows", "blocks"])
-@pytest.mark.parametrize("case", ["fp8-tensor", "fp8-channel", "fp8-partial-blocks", "int8-channel"])
+@pytest.mark.parametrize(
+    "case", ["fp8-tensor", "fp8-channel", "fp8-partial-blocks", "int8-channel"]
+)
 def test_quantized_activations(case, columns, device):
     if device == "cuda" and torch.cuda.get_device_capability() < (8, 9):
         pytest.skip("the GPU has no fp8")
@@ -172,7 +186,9 @@ def test_gptq_version_2_and_symmetry():
     qzeros = tensors.pop("qzeros")
     for weight in [
         QuantizedWeight.from_gptq(**tensors, qzeros=None, bits=4),
-        QuantizedWeight.from_gptq(**tensors, qzeros=qzeros + 0x11111111, checkpoint_format="gptq_v2"),
+        QuantizedWeight.from_gptq(
+            **tensors, qzeros=qzeros + 0x11111111, checkpoint_format="gptq_v2"
+        ),
     ]:
         assert torch.equal(weight.dequantize(), decoded)
 
@@ -201,7 +217,11 @@ def test_experts(case):
     tensors, config, _ = read_case(case)
     first = read_weight(dict(tensors), config).dequantize()
     # The other expert has the same codes, but smaller scales.
-    varied = next(x for x in ("scales", "weight.absmax", "weight_scale_inv", "weight_scale") if x in tensors)
+    varied = next(
+        x
+        for x in ("scales", "weight.absmax", "weight_scale_inv", "weight_scale")
+        if x in tensors
+    )
     other = {**tensors, varied: (tensors[varied].float() / 2).to(tensors[varied].dtype)}
     stacked = {name: torch.stack([x, other[name]]) for name, x in tensors.items()}
     second = read_weight(other, config).dequantize()
@@ -259,9 +279,13 @@ def test_a_large_layer(m):
     k, n = 4096, 1024
     words = torch.randint(-(2**31), 2**31, (k // 8 + k // 128, n), device="cuda").int()
     scales = torch.rand(k // 128, n, device="cuda").bfloat16()
-    weight = QuantizedWeight.from_gptq(words[: k // 8], scales, words[k // 8 :, : n // 8])
+    weight = QuantizedWeight.from_gptq(
+        words[: k // 8], scales, words[k // 8 :, : n // 8]
+    )
     x = make(m, k, device="cuda")
-    assert_near(splitk.matmul(x, weight, out_dtype="float32"), x, weight.dequantize(), 2**-18)
+    assert_near(
+        splitk.matmul(x, weight, out_dtype="float32"), x, weight.dequantize(), 2**-18
+    )
     if m == 16:
         assert splitk.tune(x, weight, candidates=2, progress=None)
 
@@ -280,7 +304,9 @@ def multiply(x, case):
 
 def gptq(k, groups, **keywords):
     words = torch.zeros(k // 8, 8, dtype=torch.int32)
-    return QuantizedWeight.from_gptq(words, make(groups, 8), None, **{"bits": 4, **keywords})
+    return QuantizedWeight.from_gptq(
+        words, make(groups, 8), None, **{"bits": 4, **keywords}
+    )
 
 
 def region(indices="n, k", decode="splitk.yield %w : bf16"):
@@ -316,13 +342,17 @@ REFUSALS = [
     (TypeError, "must be a QuantizedWeight", lambda: splitk.matmul(QuantizedActivations(FP8, make(1)), FP8.T)),
     (TypeError, "dtype must be .*, not int8", lambda: load("awq")[0].dequantize("int8")),
     (ValueError, "an index must be n or k.*'k [+] 1'", lambda: region("n, k + 1")),
+    (ValueError, "only the splitk.index of n", lambda: region(decode="%m = splitk.index m splitk.yield %w : bf16")),
+    (ValueError, r"\(32, 1\) for a scale in each channel", lambda: change("fp8-channel", scale=torch.t)),
     (ValueError, "must end in a splitk.yield", lambda: region(decode="")),
     (splitk.CompileError, "undeclared SSA value", lambda: region(decode="splitk.yield %x : f32").dequantize()),
 ]
 # fmt: on
 
 
-@pytest.mark.parametrize(("error", "message", "call"), REFUSALS, ids=range(len(REFUSALS)))
+@pytest.mark.parametrize(
+    ("error", "message", "call"), REFUSALS, ids=range(len(REFUSALS))
+)
 def test_refusals(error, message, call):
     with pytest.raises(error, match=message):
         call()

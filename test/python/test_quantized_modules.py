@@ -35,7 +35,10 @@ def save(folder, case, edit=lambda tensors, config: None):
     dense.layers[0].weight.data = decoded.T
     others = dense.state_dict()
     del others["layers.0.weight"], others["head.weight"]
-    shards = {"a.safetensors": {f"layers.0.{k}": x for k, x in tensors.items()}, "b.safetensors": others}
+    shards = {
+        "a.safetensors": {f"layers.0.{k}": x for k, x in tensors.items()},
+        "b.safetensors": others,
+    }
     for name, shard in shards.items():
         save_file(shard, folder / name)
     index = {"weight_map": {key: name for name in shards for key in shards[name]}}
@@ -49,7 +52,9 @@ def assert_close(actual, expected):
     assert actual.dtype == expected.dtype and error <= expected.float().norm() / 64
 
 
-@pytest.mark.parametrize("case", ["gptq-4", "packed-4-zeros", "fp8-channel", "nf4-nested"])
+@pytest.mark.parametrize(
+    "case", ["gptq-4", "packed-4-zeros", "fp8-channel", "nf4-nested"]
+)
 @pytest.mark.parametrize("start", ["meta", "cpu"])
 def test_a_checkpoint_is_loaded(case, start, tmp_path, device):
     dense = save(tmp_path, case).to(device)
@@ -65,11 +70,23 @@ def test_a_checkpoint_is_loaded(case, start, tmp_path, device):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda x, config: config.update(quant_method="hqq"), "layers.0: no known.*hqq"),
+        (
+            lambda x, config: config.update(quant_method="hqq"),
+            "layers.0: no known.*hqq",
+        ),
         (lambda x, config: config.update(version="gemv"), "must be gemm, but is gemv"),
-        (lambda x, config: config.update(group_size=32), r"scales must have shape \(6,"),
-        (lambda x, config: config.update(transform_config={"r": 1}), "transform_config"),
-        (lambda x, config: x.pop("qzeros"), "layers.0: the checkpoint lacks its qzeros"),
+        (
+            lambda x, config: config.update(group_size=32),
+            r"scales must have shape \(6,",
+        ),
+        (
+            lambda x, config: config.update(transform_config={"r": 1}),
+            "transform_config",
+        ),
+        (
+            lambda x, config: x.pop("qzeros"),
+            "layers.0: the checkpoint lacks its qzeros",
+        ),
         (lambda x, config: x.update(smooth=make(192)), "has no use for smooth"),
     ],
 )
@@ -91,14 +108,18 @@ def test_another_model_is_refused(tmp_path):
     with pytest.raises(ValueError, match=r"the checkpoint lacks norm\.weight"):
         load_quantized(model, tmp_path)
     assert type(model.layers[0]) is nn.Linear
-    assert type(load_quantized(model, tmp_path, strict=False).layers[0]) is QuantizedLinear
+    assert (
+        type(load_quantized(model, tmp_path, strict=False).layers[0]) is QuantizedLinear
+    )
 
 
 def test_a_cast_spares_the_weight():
     weight, _ = load("nvfp4-modelopt")
     layer = QuantizedLinear(weight, make(32)).half()
     assert layer.bias.dtype == torch.float16
-    assert [x.data_ptr() for x in layer.buffers()] == [x.data_ptr() for x in weight.tensors]
+    assert [x.data_ptr() for x in layer.buffers()] == [
+        x.data_ptr() for x in weight.tensors
+    ]
     assert torch.equal(layer.quantized_weight.dequantize(), weight.dequantize())
 
 
@@ -108,7 +129,10 @@ class Adapted(nn.Module):
     def __init__(self, base):
         super().__init__()
         self.base = base
-        self.down, self.up = nn.Parameter(make(192, 4) / 8), nn.Parameter(make(4, 32) / 8)
+        self.down, self.up = (
+            nn.Parameter(make(192, 4) / 8),
+            nn.Parameter(make(4, 32) / 8),
+        )
 
     def forward(self, x):
         return self.base(x) + x @ self.down @ self.up
@@ -136,7 +160,9 @@ def test_compiled_training(backend, device):
 
 def test_the_gradients_of_an_epilogue(device):
     weight, decoded = load("packed-4", device)
-    x, c, bias = (make(*s, device=device).requires_grad_() for s in [(2, 3, 192), (3, 32), (32,)])
+    x, c, bias = (
+        make(*s, device=device).requires_grad_() for s in [(2, 3, 192), (3, 32), (32,)]
+    )
     y = splitk.matmul(x, weight, c, 0.5, 2.0, bias, "silu")
     wide = x.float() @ decoded.float() / 2 + 2 * c + bias
     expected = nn.functional.silu(wide).bfloat16()

@@ -14,8 +14,14 @@ from ._linear import QuantizedLinear
 
 ModelT = TypeVar("ModelT", bound=nn.Module)
 
-# The modules do not quantize their activations.
-_UNUSED = {"input_scale", "input_global_scale", "input_zero_point"}
+# The modules quantize neither their inputs nor a cache of keys and values.
+_UNUSED = {
+    "input_scale",
+    "input_global_scale",
+    "input_zero_point",
+    "k_scale",
+    "v_scale",
+}
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
@@ -58,7 +64,9 @@ def read_weight(
         return [tensors.pop(name, None) for name in names]
 
     method = config.get("quant_method")
-    groups = [group.get("weights") for group in config.get("config_groups", {}).values()]
+    groups = [
+        group.get("weights") for group in config.get("config_groups", {}).values()
+    ]
     scheme = groups[0] if len(groups) == 1 and groups[0] else {}
     if "qweight" in tensors and method == "gptq":
         # A g_idx tells the group size, which may differ from layer to layer.
@@ -84,12 +92,16 @@ def read_weight(
             group_size=scheme.get("group_size"),
         )
     if "weight_global_scale" in tensors:
-        weight, scale, outer = take("weight_packed", "weight_scale", "weight_global_scale")
+        weight, scale, outer = take(
+            "weight_packed", "weight_scale", "weight_global_scale"
+        )
         return QuantizedWeight.from_nvfp4(weight, scale, weight_global_scale=outer)
     if "weight_packed" in tensors:
         return QuantizedWeight.from_mxfp4(*take("weight_packed", "weight_scale"))
     if "weight_scale_2" in tensors:
-        return QuantizedWeight.from_nvfp4(*take("weight", "weight_scale", "weight_scale_2"))
+        return QuantizedWeight.from_nvfp4(
+            *take("weight", "weight_scale", "weight_scale_2")
+        )
     if "weight_scale_inv" in tensors:
         return QuantizedWeight.from_fp8_blocks(
             *take("weight", "weight_scale_inv"),
@@ -114,12 +126,24 @@ def read_weight(
 
 def _is_quantized(tensors: Mapping[str, Tensor]) -> bool:
     weight = tensors.get("weight")
-    is_narrow = weight is not None and (weight.itemsize == 1 or not weight.is_floating_point())
+    is_narrow = weight is not None and (
+        weight.itemsize == 1 or not weight.is_floating_point()
+    )
     return is_narrow or bool(tensors.keys() - {"weight", "bias"})
 
 
 def _get_device(old: Tensor, device: torch.device | str | None) -> torch.device | str:
     return device if device is not None else "cpu" if old.is_meta else old.device
+
+
+def _assign(old: Tensor, new: Tensor) -> None:
+    """Keeps the object, and so tied parameters stay tied."""
+    if not old.is_meta:
+        old.data = new
+    elif isinstance(old, nn.Parameter):
+        torch.utils.swap_tensors(old, nn.Parameter(new, old.requires_grad))
+    else:
+        torch.utils.swap_tensors(old, new.detach())
 
 
 def _make_layer(
@@ -135,16 +159,21 @@ def _make_layer(
     if tensors:
         raise ValueError(f"{weight!r} has no use for {', '.join(sorted(tensors))}")
     if weight.shape != (shape := (linear.in_features, linear.out_features)):
-        raise ValueError(f"its K and N are {shape}, but the checkpoint's {weight.shape}")
+        raise ValueError(
+            f"its K and N are {shape}, but the checkpoint's {weight.shape}"
+        )
     if bias is None and linear.bias is not None:
         raise ValueError("the checkpoint lacks its bias")
     # AutoGPTQ gives every layer a bias, of zeros if it had none.
     if bias is not None and linear.bias is None and not bias.any():
         bias = None
     if bias is not None and bias.shape != shape[1:]:
-        raise ValueError(f"its N is {shape[1]}, but its bias has shape {tuple(bias.shape)}")
+        raise ValueError(
+            f"its N is {shape[1]}, but its bias has shape {tuple(bias.shape)}"
+        )
     layer = QuantizedLinear(weight, bias, batch_invariant=batch_invariant)
-    return layer.to(device, linear.weight.dtype)
+    layer.to(device, linear.weight.dtype)
+    return layer
 
 
 def load_quantized(
@@ -169,7 +198,9 @@ def load_quantized(
     state = _read_tensors(path)
     config = _read_config(path if path.is_dir() else path.parent)
     if config.get("transform_config"):
-        raise ValueError("the checkpoint needs its transform_config applied at run time")
+        raise ValueError(
+            "the checkpoint needs its transform_config applied at run time"
+        )
 
     linears = {
         name: module
@@ -187,7 +218,9 @@ def load_quantized(
         if name and _is_quantized(tensors):
             where = _get_device(linears[name].weight, device)
             try:
-                layers[name] = _make_layer(linears[name], tensors, config, where, batch_invariant)
+                layers[name] = _make_layer(
+                    linears[name], tensors, config, where, batch_invariant
+                )
             except (TypeError, ValueError) as error:
                 raise type(error)(f"cannot load the layer {name}: {error}") from None
             for key in tensors:
@@ -201,16 +234,12 @@ def load_quantized(
     _check_others(state, targets, strict)
     for name, layer in layers.items():
         model.set_submodule(name, layer)
-    # To swap their contents keeps tied parameters tied.
     for key in state.keys() & targets.keys():
         old = targets[key]
-        new = state[key].to(_get_device(old, device), old.dtype)
-        if isinstance(old, nn.Parameter):
-            new = nn.Parameter(new, old.requires_grad)
-        torch.utils.swap_tensors(old, new)
-    for module in model.modules() if device is not None else ():
-        for name, buffer in module.named_buffers(recurse=False):
-            setattr(module, name, buffer if buffer.is_meta else buffer.to(device))
+        _assign(old, state[key].to(_get_device(old, device), old.dtype))
+    for tensor in [*model.parameters(), *model.buffers()]:
+        if not tensor.is_meta:
+            _assign(tensor, tensor.data.to(_get_device(tensor, device)))
     return model
 
 

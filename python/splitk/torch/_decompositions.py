@@ -290,6 +290,18 @@ def _var(x: Tensor, *dim: Any, **keywords: Any) -> Any:
     return both if both is NotImplemented else both[0]
 
 
+def _make_quantized_invariant(*arguments: Any) -> Any:
+    """Its weight holds no tokens, so the planner's own slices will do."""
+    *others, batch_invariant, chip, description, block, transposes = arguments
+    if batch_invariant:
+        return NotImplemented
+    return _QUANTIZED(*others, True, chip, description, block, transposes)
+
+
+_QUANTIZED = torch.ops.splitk.quantized_matmul.default
+DECOMPOSITIONS[_QUANTIZED] = _make_quantized_invariant
+
+
 def _make_invariant(*arguments: Any) -> Any:
     op = torch.ops.splitk.matmul.default
     defaults = [x.default_value for x in op._schema.arguments[len(arguments) :]]

@@ -17,7 +17,9 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 
-MODEL = load_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors"))
+MODEL = load_file(
+    hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")
+)
 
 
 def get_weight(n=32, k=192, dtype=torch.bfloat16):
@@ -67,7 +69,9 @@ def awq():
 
     linear = get_linear()
     settings = types.SimpleNamespace(group_size=64, w_bit=4, zero_point=True)
-    linear.weight.data, scales, zeros = AwqQuantizer.pseudo_quantize_tensor(settings, linear.weight.data)
+    linear.weight.data, scales, zeros = AwqQuantizer.pseudo_quantize_tensor(
+        settings, linear.weight.data
+    )
     layer = WQLinear_GEMM.from_linear(linear, 4, 64, scales=scales.T, zeros=zeros.T)
     decoded = dequantize_gemm(layer.qweight, layer.qzeros, layer.scales, 4, 64)
     config = {"quant_method": "awq", "version": "gemm", "group_size": 64}
@@ -85,14 +89,18 @@ def compressed(format_, shape=(32, 192), **fields):
         "channel": (1, shape[1]),
         "block": args.block_structure,
     }.get(fields["strategy"], (1, args.group_size))
-    pool = partial(torch.nn.functional.max_pool2d, kernel_size=(rows, columns), ceil_mode=True)
+    pool = partial(
+        torch.nn.functional.max_pool2d, kernel_size=(rows, columns), ceil_mode=True
+    )
     least, most = -pool(-weight[None])[0], pool(weight[None])[0]
     if fields["strategy"] == "tensor":
         least, most = least[0], most[0]
     state, outer = {"weight": weight}, None
     if fields["strategy"] == "tensor_group":
         state["weight_global_scale"] = outer = generate_gparam(least.min(), most.max())
-    state["weight_scale"], state["weight_zero_point"] = calculate_qparams(least, most, args, global_scale=outer)
+    state["weight_scale"], state["weight_zero_point"] = calculate_qparams(
+        least, most, args, global_scale=outer
+    )
     scheme = QuantizationScheme(targets=["Linear"], weights=args)
     compressor = BaseCompressor.get_value_from_registry(format_)
     stored = compressor.compress(state, scheme)
@@ -105,7 +113,11 @@ def fp8_blocks():
     """DeepSeek's layout, by the converters of transformers."""
     from transformers.integrations.finegrained_fp8 import Fp8Dequantize, Fp8Quantize
 
-    config = {"quant_method": "fp8", "weight_block_size": [128, 128], "scale_fmt": "float"}
+    config = {
+        "quant_method": "fp8",
+        "weight_block_size": [128, 128],
+        "scale_fmt": "float",
+    }
     owner = types.SimpleNamespace(quantization_config=types.SimpleNamespace(**config))
     stored = Fp8Quantize(owner).convert({"x.weight": [get_weight(128, 256)]})
     stored = {name.removeprefix("x."): x for name, x in stored.items()}
@@ -117,7 +129,11 @@ def modelopt_nvfp4():
 
     tensor, scale, outer = NVFP4QTensor.quantize(get_weight(), 16)
     decoded = tensor.dequantize(scale=scale, double_scale=outer, block_sizes={-1: 16})
-    stored = {"weight": tensor._quantized_data, "weight_scale": scale, "weight_scale_2": outer}
+    stored = {
+        "weight": tensor._quantized_data,
+        "weight_scale": scale,
+        "weight_scale_2": outer,
+    }
     return stored, {"quant_method": "modelopt"}, decoded
 
 
@@ -135,9 +151,15 @@ def gpt_oss_mxfp4():
 def bitsandbytes(shape=(32, 192), kind="nf4", is_nested=False):
     from bitsandbytes.functional import dequantize_4bit, quantize_4bit
 
-    weight, state = quantize_4bit(get_weight(*shape), compress_statistics=is_nested, quant_type=kind)
+    weight, state = quantize_4bit(
+        get_weight(*shape), compress_statistics=is_nested, quant_type=kind
+    )
     stored = {f"weight.{name}": x for name, x in state.as_dict(packed=True).items()}
-    return {"weight": weight, **stored}, {"quant_method": "bitsandbytes"}, dequantize_4bit(weight, state)
+    return (
+        {"weight": weight, **stored},
+        {"quant_method": "bitsandbytes"},
+        dequantize_4bit(weight, state),
+    )
 
 
 def gguf_q4_0():
@@ -145,7 +167,11 @@ def gguf_q4_0():
 
     kind = GGMLQuantizationType.Q4_0
     stored = quants.quantize(get_weight().float().numpy(), kind)
-    return {"weight": torch.tensor(stored)}, {}, torch.tensor(quants.dequantize(stored, kind))
+    return (
+        {"weight": torch.tensor(stored)},
+        {},
+        torch.tensor(quants.dequantize(stored, kind)),
+    )
 
 
 packed = partial(compressed, "pack-quantized", type="int")
@@ -158,16 +184,37 @@ CASES = {
     "gptq-4-channel": partial(gptq, 4, -1, sym=False),
     "awq": awq,
     "packed-4": partial(packed, num_bits=4, strategy="group", group_size=32),
-    "packed-4-zeros": partial(packed, (27, 192), num_bits=4, strategy="group", group_size=64, symmetric=False),
-    "packed-8-channel-zeros": partial(packed, (27, 101), num_bits=8, strategy="channel", symmetric=False),
-    "int8-channel": partial(compressed, "int-quantized", type="int", num_bits=8, strategy="channel"),
+    "packed-4-zeros": partial(
+        packed, (27, 192), num_bits=4, strategy="group", group_size=64, symmetric=False
+    ),
+    "packed-8-channel-zeros": partial(
+        packed, (27, 101), num_bits=8, strategy="channel", symmetric=False
+    ),
+    "int8-channel": partial(
+        compressed, "int-quantized", type="int", num_bits=8, strategy="channel"
+    ),
     "fp8-tensor": partial(fp8, strategy="tensor"),
     "fp8-channel": partial(fp8, strategy="channel"),
-    "fp8-partial-blocks": partial(fp8, (130, 144), strategy="block", block_structure=[128, 128]),
+    "fp8-partial-blocks": partial(
+        fp8, (130, 144), strategy="block", block_structure=[128, 128]
+    ),
     "fp8-blocks": fp8_blocks,
-    "mxfp4": partial(fp4, "mxfp4-pack-quantized", strategy="group", group_size=32, scale_dtype=torch.uint8, zp_dtype=torch.uint8),
+    "mxfp4": partial(
+        fp4,
+        "mxfp4-pack-quantized",
+        strategy="group",
+        group_size=32,
+        scale_dtype=torch.uint8,
+        zp_dtype=torch.uint8,
+    ),
     "mxfp4-experts": gpt_oss_mxfp4,
-    "nvfp4-compressed": partial(fp4, "nvfp4-pack-quantized", strategy="tensor_group", group_size=16, scale_dtype=torch.float8_e4m3fn),
+    "nvfp4-compressed": partial(
+        fp4,
+        "nvfp4-pack-quantized",
+        strategy="tensor_group",
+        group_size=16,
+        scale_dtype=torch.float8_e4m3fn,
+    ),
     "nvfp4-modelopt": modelopt_nvfp4,
     "nf4": bitsandbytes,
     "nf4-nested": partial(bitsandbytes, (96, 192), is_nested=True),
