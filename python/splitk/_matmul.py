@@ -125,7 +125,7 @@ def _pose_matmul(
     alpha: float,
     beta: float,
     options: Options,
-    quantization: Quantization | None,
+    quantization: Quantization | None = None,
 ) -> Problem:
     activation, out_dtype, partitions, combine, batch_invariant, chip = options
     check_options(arrays[2] is not None, beta, options)
