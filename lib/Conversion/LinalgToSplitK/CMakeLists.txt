@@ -1,14 +1,22 @@
 add_splitk_library(SplitKFromLinalg
+  BlockSums.cpp
   Buffers.cpp
   Contraction.cpp
   Conversion.cpp
+  Decode.cpp
   Dimensions.cpp
   Epilogue.cpp
   Factors.cpp
   Fusion.cpp
+  Groups.cpp
+  Index.cpp
+  Inliner.cpp
+  Input.cpp
   LinalgToSplitK.cpp
   LoopSpace.cpp
   Neighbourhood.cpp
+  ScalarBuilder.cpp
+  Shortcuts.cpp
   ZeroPoints.cpp
 
   LINK_LIBS

@@ -2,10 +2,12 @@
 
 #include "Conversion.h"
 
+#include "BlockSums.h"
 #include "Buffers.h"
 #include "Contraction.h"
 #include "Factors.h"
 #include "Fusion.h"
+#include "Groups.h"
 #include "ZeroPoints.h"
 
 #include "splitk/IR/Limits.h"
@@ -34,15 +36,25 @@ static linalg::FillOp findBufferFill(linalg::LinalgOp op) {
 /// Whether some chip has a plan for `gemm`. Only tensor cores take fp8 and i4.
 static llvm::Error checkFactors(GemmOp gemm) {
   Problem problem = Problem::get(gemm);
-  if (problem.arithmetic.getInstructions(nullptr).empty())
+  Arithmetic arithmetic =
+      problem.fold ? problem.getArithmeticBetweenFolds() : problem.arithmetic;
+  if (arithmetic.getInstructions(nullptr).empty())
     if (Violation violation =
-            problem.arithmetic.checkInstruction(kScalarInstruction, nullptr))
+            arithmetic.checkInstruction(kScalarInstruction, nullptr))
       return refuse(*violation);
-  for (const Storage &factor : {problem.a, problem.b})
-    if (factor.elementBits == 4 &&
+  for (const auto &[factor, type] :
+       {std::pair(problem.a, arithmetic.a), std::pair(problem.b, arithmetic.b)})
+    if (type.isInteger(4) &&
         (factor.contiguous != Dim::K || factor.possibleAlignment < 2))
       return refuse("a factor of i4 must lie along K, in whole bytes");
   return llvm::Error::success();
+}
+
+/// Operands that share their elements only bound a size, so it may be lost.
+static bool hasSizes(GemmOp gemm, int64_t groups, int64_t k) {
+  Problem problem = Problem::get(gemm);
+  return (!problem.grouping || problem.groups == groups) &&
+         (ShapedType::isDynamic(k) || problem.k == k);
 }
 
 static llvm::Error checkOperands(linalg::LinalgOp op) {
@@ -60,7 +72,9 @@ static void setMaps(GemmOp op, SmallVector<AffineMap> maps,
                     ArrayRef<Dim> unitDims) {
   MLIRContext *context = op.getContext();
   AffineExpr zero = getAffineConstantExpr(0, context);
-  SmallVector<AffineMap> defaults = op.getFullMaps();
+  SmallVector<AffineMap> defaults;
+  if (!op.getGrouping() && op.getFactorRegions().empty())
+    defaults = op.getFullMaps();
   for (AffineMap &map : defaults)
     for (Dim dim : unitDims)
       map = map.replace(getExpr(dim, context), zero, kDims.size(), 0);
@@ -91,6 +105,15 @@ public:
       op->erase();
   }
 
+  /// Erases the views and sizes that the product turned out not to need.
+  void prune(ValueRange results) {
+    for (Operation *op : llvm::reverse(ops))
+      if (isOpTriviallyDead(op) && llvm::none_of(results, [&](Value result) {
+            return result.getDefiningOp() == op;
+          }))
+        op->erase();
+  }
+
 private:
   Block *block;
   SmallVector<Operation *> ops;
@@ -100,32 +123,44 @@ private:
 class Converter {
 public:
   Converter(const Contraction &contraction, Neighbourhood &neighbourhood,
-            Draft &draft, bool batchInvariant)
+            Draft &draft, bool batchInvariant, bool mayHaveRegions)
       : contraction(contraction), op(contraction.op),
-        neighbourhood(neighbourhood), b(op.getLoc(), op, &draft),
+        neighbourhood(neighbourhood), draft(draft), b(op.getLoc(), op, &draft),
         loops(space.addLoops(op)), bufferFill(findBufferFill(op)),
-        batchInvariant(batchInvariant) {}
+        batchInvariant(batchInvariant), mayHaveRegions(mayHaveRegions) {}
 
   llvm::Expected<GemmOp> build();
   void commit(RewriterBase &rewriter);
 
 private:
   llvm::Expected<Dimensions> chooseFactors();
+  void regroup(Dimensions &dims);
+  LogicalResult createRegions(const Dimensions &dims, const Operand &result);
   Value addInitialValue(Epilogue &epilogue, Value sum);
   void fuse(Epilogue &epilogue, const Dimensions &dims);
   Value getDestination(const Epilogue &epilogue);
   bool shouldTranspose(const Dimensions &dims) const;
-  GemmOp createGemm(const Dimensions &dims, SmallVector<Operand> operands);
+  GemmOp createGemm(const Dimensions &dims, ArrayRef<Operand> others);
 
   Contraction contraction;
   linalg::LinalgOp op;
   Neighbourhood &neighbourhood;
+  Draft &draft;
   ImplicitLocOpBuilder b;
   LoopSpace space;
   Indexing loops;
   std::array<FactorSource, 2> factors;
   linalg::FillOp bufferFill;
   bool batchInvariant;
+  bool mayHaveRegions;
+  std::optional<BlockSums> blockSums;
+  /// If so, the second factor is the gathered one.
+  bool isGrouped = false;
+  /// The group of each row, and the number of groups.
+  Operand groupIndices;
+  int64_t groups = 0;
+  /// For A, B and the fold.
+  std::array<RegionParts, kFactorRegions.size()> parts;
   Output output;
   /// The op that the product replaces, after those on memrefs that it takes in.
   SmallVector<Operation *> replaced;
@@ -201,9 +236,67 @@ llvm::Expected<Dimensions> Converter::chooseFactors() {
              "ones of a kind must be neighbours"));
 }
 
+/// Moves blocks of K out of the batch, and what picks a weight into M.
+void Converter::regroup(Dimensions &dims) {
+  blockSums = BlockSums::match(space, dims, contraction, output.indexing);
+  if (blockSums) {
+    dims = blockSums->dims;
+    output = {blockSums->reduction, blockSums->output, nullptr};
+  }
+  for (Dim rows : {Dim::N, Dim::M}) {
+    std::optional<Dimensions> grouped =
+        groupRows(space, dims, neighbourhood, factors[rows == Dim::N].view,
+                  rows, batchInvariant);
+    if (!grouped ||
+        !grouped->canIndex({output.op->getResult(0), output.indexing}))
+      continue;
+    if (rows == Dim::M)
+      std::swap(factors[0], factors[1]);
+    dims = *grouped;
+    isGrouped = true;
+    return;
+  }
+}
+
+LogicalResult Converter::createRegions(const Dimensions &dims,
+                                       const Operand &result) {
+  for (Dim rows : {Dim::M, Dim::N}) {
+    const View &view = factors[rows == Dim::N].view;
+    RegionParts &own = parts[rows == Dim::N];
+    if (isGrouped && rows == Dim::N) {
+      std::optional<GroupedFactor> factor =
+          ungather(b, dims, neighbourhood, view,
+                   Access::get(result.view.value, result.map)
+                       ->createSize(b, b.getLoc(), Dim::M));
+      if (!factor)
+        return failure();
+      own = std::move(factor->parts);
+      groupIndices = factor->indices;
+      groups = factor->groups;
+    } else if (auto decoded = decodeFactor(b, dims, neighbourhood, view, rows,
+                                           batchInvariant)) {
+      own = std::move(*decoded);
+    } else if (own.operands.empty()) {
+      // Rows of a grouped product may share a row of A.
+      std::optional<Indices> indices = dims.getIndices(view.indexing);
+      if (!isGrouped || !indices || !Input{view.value, *indices}.hasMap())
+        return failure();
+      own.operands = {Input{view.value, *indices}.createOperand(b)};
+    }
+  }
+  if (!blockSums)
+    return success();
+  std::optional<RegionParts> fold =
+      blockSums->createFold(b, dims, neighbourhood, contraction);
+  if (!fold)
+    return failure();
+  parts.back() = std::move(*fold);
+  return success();
+}
+
 /// Adds the output's old value to `sum`, and rounds to the output's type.
 Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
-  Value init = op.getDpsInits().front();
+  Value init = output.op.getDpsInits().front();
   Value old = bufferFill ? epilogue.evaluate(bufferFill, output.indexing)
                          : epilogue.read({init, output.indexing});
   if (!old)
@@ -221,6 +314,8 @@ Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
 
 void Converter::fuse(Epilogue &epilogue, const Dimensions &dims) {
   if (op->getNumResults()) {
+    if (blockSums)
+      fused.push_back(op);
     output = fuseConsumers(epilogue, space, dims, neighbourhood, output, fused);
   } else {
     SmallVector<Value> read = op.getDpsInputs();
@@ -253,30 +348,45 @@ Value Converter::getDestination(const Epilogue &epilogue) {
   return destination;
 }
 
-/// Whether the first factor looks like the weight: its free dimension is the
-/// larger one, and runs along the output's rows.
+/// Whether the first factor looks like the weight: it alone is decoded, or its
+/// free dimension is the larger one, and runs along the output's rows.
 bool Converter::shouldTranspose(const Dimensions &dims) const {
+  bool decodesA = parts[0].region != nullptr;
+  bool decodesB = parts[1].region != nullptr;
+  // The order of addition depends on what B stores.
+  if (isGrouped || (decodesA && decodesB && batchInvariant))
+    return false;
+  if (decodesA != decodesB)
+    return decodesA;
   Axis stored = space.getLeaves(output.indexing);
   int64_t m = dims.getSize(Dim::M), n = dims.getSize(Dim::N);
   return !stored.empty() && dims.contains(Dim::M, stored.back()) &&
          ShapedType::isStatic(m) && (ShapedType::isDynamic(n) || m > n);
 }
 
-GemmOp Converter::createGemm(const Dimensions &dims,
-                             SmallVector<Operand> operands) {
+GemmOp Converter::createGemm(const Dimensions &dims, ArrayRef<Operand> others) {
   MLIRContext *context = b.getContext();
   bool transposes = shouldTranspose(dims);
   std::array<Dim, 4> roles = {Dim::Batch, Dim::M, Dim::N, Dim::K};
   if (transposes) {
     std::swap(roles[1], roles[2]);
-    std::swap(operands[0], operands[1]);
+    std::swap(parts[0], parts[1]);
     std::swap(factors[0], factors[1]);
   }
+  SmallVector<Operand> operands = {parts[0].operands.front(),
+                                   parts[1].operands.front()};
+  if (isGrouped)
+    operands.push_back(groupIndices);
+  for (auto [region, own] : llvm::zip(kFactorRegions, parts))
+    llvm::append_range(
+        operands, llvm::drop_begin(own.operands, region != FactorRegion::Fold));
+  llvm::append_range(operands, others);
+
   SmallVector<AffineExpr> exprs;
   SmallVector<Dim> unitDims;
   for (auto [dim, role] : llvm::zip(kDims, roles)) {
     exprs.push_back(getExpr(role, context));
-    if (dims.getSize(dim) == 1)
+    if (dims.getSize(dim) == 1 && !(isGrouped && dim == Dim::Batch))
       unitDims.push_back(role);
   }
   SmallVector<Value> values;
@@ -287,8 +397,18 @@ GemmOp Converter::createGemm(const Dimensions &dims,
         operand.map.replaceDimsAndSymbols(exprs, {}, kDims.size(), 0));
   }
 
-  auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values,
-                             ArrayRef<NamedAttribute>(), /*numRegions=*/1);
+  bool hasRegions = llvm::any_of(parts, [](const RegionParts &own) { return own.region != nullptr; });
+auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values, ArrayRef<NamedAttribute>(), /*numRegions=*/1 + hasRegions * parts.size());
+  for (auto [region, own] : llvm::zip(gemm.getFactorRegions(), parts))
+    if (own.region)
+      region.takeBody(*own.region);
+  gemm.walk([&](IndexOp index) {
+    index.setDim(roles[llvm::to_underlying(index.getDim())]);
+  });
+  if (blockSums)
+    gemm.setPeriod(blockSums->period);
+  if (isGrouped)
+    gemm.setGrouping(Grouping::Indices);
   GemmFlags flags = bitEnumSet(GemmFlags::None, GemmFlags::UnsignedA,
                                factors[0].widening.isUnsigned);
   flags =
@@ -301,7 +421,18 @@ GemmOp Converter::createGemm(const Dimensions &dims,
   return gemm;
 }
 
+static llvm::Error checkSizes(const Dimensions &dims) {
+  for (Dim dim : kDims)
+    if (dims.getSize(dim) > kMaxDimension)
+      return SizeRefusal::get(refuse(getName(dim), " is ", dims.getSize(dim),
+                                     ", above the limit of ", kMaxDimension));
+  return llvm::Error::success();
+}
+
 llvm::Expected<GemmOp> Converter::build() {
+  auto refuseRegions = [] {
+    return refuse("its regions cannot read what they need");
+  };
   if (llvm::any_of(loops,
                    [&](const Axis &loop) { return space.getSize(loop) == 0; }))
     return refuse("one of its sizes is zero");
@@ -310,21 +441,29 @@ llvm::Expected<GemmOp> Converter::build() {
   llvm::Expected<Dimensions> dims = chooseFactors();
   if (!dims)
     return dims.takeError();
-  for (Dim dim : kDims)
-    if (dims->getSize(dim) > kMaxDimension)
-      return SizeRefusal::get(refuse(getName(dim), " is ", dims->getSize(dim),
-                                     ", above the limit of ", kMaxDimension));
+  if (llvm::Error error = checkSizes(*dims))
+    return error;
 
-  SmallVector<Operand> operands;
   for (auto [source, factor] : llvm::zip(factors, contraction.factors)) {
-    View view = source.createView(b);
+    source = {source.createView(b), source.widening, {}};
     if (batchInvariant)
-      view.value = narrowToOrigin(b, view.value);
-    operands.push_back(dims->createOperand(b, view));
+      source.view.value = narrowToOrigin(b, source.view.value);
     factor.widening = source.widening;
   }
+  if (mayHaveRegions)
+    regroup(*dims);
+  if (llvm::Error error = checkSizes(*dims))
+    return error;
+  if (!dims->canIndex({output.op.getDpsInits().front(), output.indexing}))
+    return refuseRegions();
+  SmallVector<Operand> operands;
+  for (auto [source, own] : llvm::zip(factors, parts))
+    if (!isGrouped && dims->canIndex(source.view))
+      own.operands = {
+          operands.emplace_back(dims->createOperand(b, source.view))};
   Epilogue epilogue(space, *dims, neighbourhood, op.getLoc(),
-                    contraction.accumulator);
+                    blockSums ? blockSums->accumulator
+                              : contraction.accumulator);
   SmallVector<Value> temporaries;
   Value sum = applyZeroPoints(b, epilogue, *dims, contraction, loops, operands,
                               temporaries);
@@ -335,12 +474,17 @@ llvm::Expected<GemmOp> Converter::build() {
   fuse(epilogue, *dims);
 
   b.setInsertionPoint(output.op);
+  SmallVector<Operand> others;
   for (const View &input : epilogue.finish(output.scalar))
-    operands.push_back(dims->createOperand(b, input));
+    others.push_back(dims->createOperand(b, input));
   Value destination = getDestination(epilogue);
-  operands.push_back(dims->createOperand(b, {destination, output.indexing}));
-  GemmOp gemm = createGemm(*dims, operands);
+  others.push_back(dims->createOperand(b, {destination, output.indexing}));
+  if (mayHaveRegions && failed(createRegions(*dims, others.back())))
+    return refuseRegions();
+  GemmOp gemm = createGemm(*dims, others);
   gemm.getEpilogue().takeBody(epilogue.getRegion());
+  if (mayHaveRegions && !hasSizes(gemm, groups, dims->getSize(Dim::K)))
+    return refuseRegions();
   if (llvm::Error error = checkFactors(gemm))
     return error;
   if (Value result = gemm.getResult())
@@ -351,6 +495,7 @@ llvm::Expected<GemmOp> Converter::build() {
 }
 
 void Converter::commit(RewriterBase &rewriter) {
+  draft.prune(results);
   neighbourhood.replace(rewriter, replaced, results, fused);
 }
 
@@ -361,15 +506,24 @@ splitk::convertContraction(RewriterBase &rewriter, linalg::LinalgOp op,
   llvm::Expected<Contraction> contraction = Contraction::match(op);
   if (!contraction)
     return contraction.takeError();
-  Draft draft(op->getBlock());
-  Converter converter(*contraction, neighbourhood, draft, batchInvariant);
-  llvm::Expected<GemmOp> gemm = converter.build();
-  if (gemm && accept)
-    if (llvm::Error violation = accept(*gemm))
-      gemm = std::move(violation);
-  if (gemm)
-    converter.commit(rewriter);
-  else
-    draft.discard();
-  return gemm;
+  auto convert = [&](bool mayHaveRegions) {
+    Draft draft(op->getBlock());
+    Converter converter(*contraction, neighbourhood, draft, batchInvariant,
+                        mayHaveRegions);
+    llvm::Expected<GemmOp> gemm = converter.build();
+    if (gemm && accept)
+      if (llvm::Error violation = accept(*gemm))
+        gemm = std::move(violation);
+    if (gemm)
+      converter.commit(rewriter);
+    else
+      draft.discard();
+    return gemm;
+  };
+  // A zero point needs the other factor in memory, to sum it along K.
+  if (op.hasPureTensorSemantics() && !contraction->factors[0].zeroPoint &&
+      !contraction->factors[1].zeroPoint)
+    if (std::optional<GemmOp> gemm = llvm::expectedToOptional(convert(true)))
+      return *gemm;
+  return convert(false);
 }

@@ -53,6 +53,12 @@ std::optional<Dimensions> Dimensions::get(const LoopSpace &space, const View &a,
   return fits() ? std::optional(dims) : std::nullopt;
 }
 
+Dimensions Dimensions::with(Dim dim, const Axis &axis) const {
+  Dimensions changed = *this;
+  changed.loops[llvm::to_underlying(dim)] = axis;
+  return changed;
+}
+
 Axis Dimensions::getLeaves(Dim dim) const {
   return space->getLeaves(loops[llvm::to_underlying(dim)]);
 }
@@ -106,6 +112,28 @@ SmallVector<Dimensions::Run> Dimensions::getRuns(const Axis &axis) const {
   if (runs.empty())
     runs.emplace_back();
   return runs;
+}
+
+std::optional<Indices> Dimensions::getIndices(const Indexing &indexing) const {
+  Indices indices;
+  for (const Axis &axis : indexing) {
+    Index &index = indices.emplace_back();
+    for (Run run : getRuns(axis)) {
+      if (run.begin == run.end)
+        continue;
+      int64_t size = getSize(run);
+      int64_t divisor =
+          getSize(Run{run.dim, run.end, getLeaves(run.dim).size()});
+      if (divisor == kDynamic ||
+          (size == kDynamic && (run.begin != 0 || index != Index())))
+        return std::nullopt;
+      if (size != kDynamic)
+        index = index * size;
+      index = index +
+              Digit{run.dim, getSize(run.dim), divisor, run.begin ? size : 0};
+    }
+  }
+  return indices;
 }
 
 /// A map's moduli are constants, so only a dimension's first run may have a

@@ -3,6 +3,7 @@
 #ifndef SPLITK_LIB_CONVERSION_LINALGTOSPLITK_DIMENSIONS_H
 #define SPLITK_LIB_CONVERSION_LINALGTOSPLITK_DIMENSIONS_H
 
+#include "Index.h"
 #include "LoopSpace.h"
 
 #include "splitk/IR/Access.h"
@@ -27,9 +28,16 @@ public:
                                        const View &b, const View &output,
                                        const Indexing &kOrder);
 
+  /// These dimensions, but with `dim` made of `axis`.
+  Dimensions with(Dim dim, const Axis &axis) const;
+
+  Axis getLeaves(Dim dim) const;
   /// May be `ShapedType::kDynamic`.
   int64_t getSize(Dim dim) const;
   bool contains(Dim dim, Loop leaf) const;
+
+  /// The digits along each axis. Fails if one would divide by a dynamic size.
+  std::optional<Indices> getIndices(const Indexing &indexing) const;
 
   /// Whether `view`, perhaps reshaped, can be an operand of the product.
   bool canIndex(const View &view) const {
@@ -55,7 +63,6 @@ private:
 
   explicit Dimensions(const LoopSpace &space) : space(&space) {}
 
-  Axis getLeaves(Dim dim) const;
   int64_t getSize(Run run) const;
   AffineExpr getIndex(Run run, MLIRContext *context) const;
   bool usesWholeDimensions(const Indexing &indexing) const;

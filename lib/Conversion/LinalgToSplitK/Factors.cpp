@@ -21,6 +21,10 @@ View FactorSource::createView(ImplicitLocOpBuilder &b) const {
   return {tensor::ExtractSliceOp::create(b, view.value, slice), view.indexing};
 }
 
+static bool isTinyFloat(Type type) {
+  return isa<FloatType>(type) && type.getIntOrFloatBitWidth() <= 8;
+}
+
 static std::optional<FactorSource> stepOverCopy(FactorSource source,
                                                 linalg::LinalgOp op) {
   if (!isCopy(op, source.widening))
@@ -34,10 +38,11 @@ static std::optional<FactorSource> stepOverCopy(FactorSource source,
     return std::nullopt;
 
   // Few chips and layouts allow a product of fp8 or i4, and one of fp8 keeps
-  // fewer bits of its sums, so the source must ask for it.
+  // fewer bits of its sums, so the source must ask for it. Otherwise the cast
+  // is a decode.
   Type element = getElementTypeOrSelf(input.get());
-  if ((element.isFloat(8) || element.isInteger(4)) &&
-      element != getElementTypeOrSelf(output.get()))
+  if (element != getElementTypeOrSelf(output.get()) &&
+      (isTinyFloat(element) || element.isInteger(4)))
     return std::nullopt;
 
   FactorSource next = {{input.get(), *indexing}, source.widening, {}};
@@ -134,7 +139,7 @@ Value splitk::narrowToOrigin(ImplicitLocOpBuilder &b, Value factor) {
   Type wide = getElementTypeOrSelf(factor), narrow = wide;
   if (!isa<FloatType>(wide) || !isa<TensorType>(factor.getType()))
     return factor;
-  for (Value value = factor; value && !getElementTypeOrSelf(value).isFloat(8);
+  for (Value value = factor; value && !isTinyFloat(getElementTypeOrSelf(value));
        value = getCopied(value.getDefiningOp()))
     narrow = getElementTypeOrSelf(value);
   if (narrow == wide)

@@ -2,6 +2,7 @@
 
 #include "Contraction.h"
 #include "Conversion.h"
+#include "Groups.h"
 
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
 #include "splitk/Planning/Planner.h"
@@ -53,13 +54,16 @@ struct ConvertLinalgToSplitK
     });
     Neighbourhood neighbourhood(getOperation());
     IRRewriter rewriter(&getContext());
+    SmallVector<GemmOp> converted;
     // Last first, so that a widening cast between two products folds into the
     // loads of the second, and does not widen the stores of the first.
     for (linalg::LinalgOp op : llvm::reverse(products)) {
       llvm::Expected<GemmOp> gemm = convertContraction(
           rewriter, op, neighbourhood, batchInvariant, accept);
-      if (gemm)
+      if (gemm) {
+        converted.push_back(*gemm);
         continue;
+      }
       // Integers add up to the same in any order.
       if (batchInvariant && gemm.errorIsA<SizeRefusal>() &&
           isa<FloatType>(getElementTypeOrSelf(op.getDpsInits().front()))) {
@@ -72,6 +76,8 @@ struct ConvertLinalgToSplitK
       emitRemark(op.getLoc())
           << "not converted to splitk.gemm: " << toString(gemm.takeError());
     }
+    std::reverse(converted.begin(), converted.end());
+    shareIndices(rewriter, converted);
   }
 };
 } // namespace

@@ -1,0 +1,418 @@
+//===- Inliner.cpp - Computes an element from a tensor's producers --------===//
+
+#include "Inliner.h"
+
+#include "Shortcuts.h"
+
+#include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Limits.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::splitk;
+
+//===----------------------------------------------------------------------===//
+// Indices of an op's source
+//
+// An index whose limit is dynamic runs over all of its axis. These functions
+// fail where that may not hold for the source.
+//===----------------------------------------------------------------------===//
+
+static std::optional<Indices> stepBack(tensor::ExpandShapeOp op,
+                                       const Indices &indices) {
+  Indices joined;
+  for (const ReassociationIndices &group : op.getReassociationIndices()) {
+    Index index;
+    for (int64_t axis : group) {
+      int64_t extent = op.getResultType().getDimSize(axis);
+      if (ShapedType::isDynamic(extent) && index != Index())
+        return std::nullopt;
+      index = (index == Index() ? index : index * extent) + indices[axis];
+    }
+    joined.push_back(index);
+  }
+  return joined;
+}
+
+static std::optional<Indices> stepBack(tensor::CollapseShapeOp op,
+                                       const Indices &indices) {
+  ArrayRef<int64_t> shape = op.getSrcType().getShape();
+  Indices parts(shape.size());
+  for (auto [group, index] : llvm::zip(op.getReassociationIndices(), indices)) {
+    Index rest = index;
+    ArrayRef<int64_t> axes = ArrayRef(group).drop_while(
+        [&](int64_t axis) { return shape[axis] == 1 && axis != group.back(); });
+    for (int64_t axis : llvm::reverse(axes.drop_front())) {
+      auto divided = rest.divide(shape[axis]);
+      if (!divided)
+        return std::nullopt;
+      std::tie(rest, parts[axis]) = *divided;
+    }
+    parts[axes.front()] = rest;
+  }
+  return parts;
+}
+
+static std::optional<Indices> stepBack(tensor::ExtractSliceOp op,
+                                       const Indices &indices) {
+  Indices moved;
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  const Index *kept = indices.begin();
+  for (auto [axis, offset, stride] :
+       llvm::enumerate(op.getStaticOffsets(), op.getStaticStrides())) {
+    Index index = dropped[axis] ? Index() : *kept++;
+    if (index.isDynamic() || std::min(offset, stride) < 0 ||
+        std::max(offset, stride) > kMaxDimension)
+      return std::nullopt;
+    moved.push_back(index * stride + offset);
+  }
+  return moved;
+}
+
+static std::optional<Indices> stepBack(tensor::CastOp, const Indices &indices) {
+  return indices;
+}
+
+static std::optional<Index> apply(AffineExpr expr, const Indices &loops) {
+  if (auto loop = dyn_cast<AffineDimExpr>(expr))
+    return loops[loop.getPosition()];
+  if (auto constant = dyn_cast<AffineConstantExpr>(expr);
+      constant && constant.getValue() >= 0)
+    return Index(constant.getValue());
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+  if (!binary)
+    return std::nullopt;
+  std::optional<Index> x = apply(binary.getLHS(), loops);
+  std::optional<Index> y = apply(binary.getRHS(), loops);
+  for (const std::optional<Index> &side : {x, y})
+    if (!side || side->isDynamic() || side->getOffset() > kMaxDimension ||
+        side->getLimit() > kMaxDimension)
+      return std::nullopt;
+  if (expr.getKind() == AffineExprKind::Add)
+    return *x + *y;
+  if (!y->getTerms().empty())
+    return std::nullopt;
+  if (expr.getKind() == AffineExprKind::Mul)
+    return *x * y->getOffset();
+  auto parts = x->divide(y->getOffset());
+  if (!parts || expr.getKind() == AffineExprKind::CeilDiv)
+    return std::nullopt;
+  return expr.getKind() == AffineExprKind::Mod ? parts->second : parts->first;
+}
+
+//===----------------------------------------------------------------------===//
+// Producers
+//===----------------------------------------------------------------------===//
+
+/// Whether `op` turns floats into codes. Reading those is the cheaper way.
+static bool quantizes(Operation *op) {
+  auto structured = dyn_cast<linalg::LinalgOp>(op);
+  return structured &&
+         llvm::any_of(*structured.getBlock(), [](Operation &inner) {
+           return isa<arith::TruncFOp, arith::FPToSIOp, arith::FPToUIOp>(
+                      inner) &&
+                  getElementTypeOrSelf(inner.getResult(0))
+                          .getIntOrFloatBitWidth() <= 8;
+         });
+}
+
+static bool isOrdinary(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor)
+    return type.isIntOrIndexOrFloat();
+  return !tensor.getEncoding() &&
+         llvm::all_of(tensor.getShape(), [](int64_t extent) {
+           return extent != 0 && extent <= kMaxDimension;
+         });
+}
+
+Value Inliner::read(Value value, const Indices &indices) {
+  if (Value scalar = defined.lookup(value))
+    return scalar;
+  for (const auto &[place, scalar] : known[value])
+    if (place == indices)
+      return scalar;
+  Value scalar;
+  if (Operation *op = value.getDefiningOp();
+      op && !neighbourhood.followsProduct(op) && !quantizes(op))
+    scalar = inlineProducer(value, indices);
+  if (!scalar)
+    scalar = load(value, indices);
+  known[value].emplace_back(indices, scalar);
+  return scalar;
+}
+
+Value Inliner::inlineProducer(Value value, const Indices &indices) {
+  Operation *producer = value.getDefiningOp();
+  Type element = getElementTypeOrSelf(value);
+  if (--budget < 0 || !element.isSignlessIntOrIndexOrFloat() ||
+      !isOrdinary(value.getType()) ||
+      !llvm::all_of(producer->getOperandTypes(), isOrdinary))
+    return nullptr;
+  if (TypedAttr constant; matchPattern(value, m_Constant(&constant))) {
+    if (auto splat = dyn_cast<SplatElementsAttr>(constant))
+      constant = splat.getSplatValue<TypedAttr>();
+    return isa<IntegerAttr, FloatAttr>(constant)
+               ? b.create<arith::ConstantOp>(constant)
+               : computeEntry(b, value, indices);
+  }
+  return TypeSwitch<Operation *, Value>(producer)
+      .Case<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+            tensor::ExtractSliceOp>([&](auto op) {
+        std::optional<Indices> source = stepBack(op, indices);
+        return source ? read(op->getOperand(0), *source) : nullptr;
+      })
+      .Case([&](linalg::LinalgOp op) {
+        return inlineStructured(op, cast<OpResult>(value), indices);
+      })
+      .Case([&](tensor::ConcatOp op) { return inlineConcat(op, indices); })
+      .Case([&](tensor::InsertSliceOp op) {
+        return inlineInsertion(op, indices);
+      })
+      .Case([&](tensor::SplatOp op) { return read(op.getInput(), {}); })
+      .Case([&](tensor::EmptyOp) {
+        Attribute zero = Builder(loc.getContext()).getZeroAttr(element);
+        return b.create<arith::ConstantOp>(cast<TypedAttr>(zero));
+      })
+      .Default([&](Operation *op) {
+        return clone(op, [&](Value operand) { return read(operand, {}); });
+      });
+}
+
+Value Inliner::inlineStructured(linalg::LinalgOp op, OpResult result,
+                                const Indices &indices) {
+  AffineMap map = op.getIndexingMapMatchingResult(result);
+  if (op.getNumReductionLoops() ||
+      !map.isProjectedPermutation(/*allowZeroInResults=*/true))
+    return nullptr;
+  Indices loops(op.getNumLoops());
+  for (auto [expr, index] : llvm::zip(map.getResults(), indices)) {
+    if (auto loop = dyn_cast<AffineDimExpr>(expr))
+      loops[loop.getPosition()] = index;
+    else if (index != Index())
+      return nullptr;
+  }
+  for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
+    if (size != 1 && !map.isFunctionOfDim(loop))
+      return nullptr;
+  return evaluate(
+      op, loops,
+      op.getBlock()->getTerminator()->getOperand(result.getResultNumber()));
+}
+
+Value Inliner::evaluate(linalg::LinalgOp op, const Indices &loops,
+                        Value wanted) {
+  Block *body = op.getBlock();
+  if (body->getOperations().size() > kMaxEpilogueOps)
+    return nullptr;
+  DenseSet<Value> needed = {wanted};
+  auto isNeeded = [&](Operation &inner) {
+    return llvm::any_of(inner.getResults(),
+                        [&](Value result) { return needed.contains(result); });
+  };
+  for (Operation &inner : llvm::reverse(*body))
+    if (isNeeded(inner))
+      needed.insert_range(inner.getOperands());
+
+  DenseMap<Value, Value> scalars;
+  auto getScalar = [&](Value value) -> Value {
+    if (value.getParentBlock() != body)
+      return read(value, {});
+    auto argument = dyn_cast<BlockArgument>(value);
+    if (!argument)
+      return scalars.lookup(value);
+    OpOperand &operand = op->getOpOperand(argument.getArgNumber());
+    Indices indices;
+    for (AffineExpr expr : op.getMatchingIndexingMap(&operand).getResults()) {
+      std::optional<Index> index = apply(expr, loops);
+      if (!index || index->getLimit() > kMaxDimension)
+        return nullptr;
+      indices.push_back(*index);
+    }
+    return read(operand.get(), indices);
+  };
+  for (Operation &inner : *body) {
+    if (!isNeeded(inner))
+      continue;
+    auto loop = dyn_cast<linalg::IndexOp>(inner);
+    Value scalar =
+        loop ? b.createIndex(loops[loop.getDim()]) : clone(&inner, getScalar);
+    if (!scalar || b.getBlock().getOperations().size() > 4 * kMaxEpilogueOps)
+      return nullptr;
+    scalars[inner.getResult(0)] = scalar;
+  }
+  return getScalar(wanted);
+}
+
+Value Inliner::clone(Operation *op, function_ref<Value(Value)> getOperand) {
+  if (auto extract = dyn_cast<tensor::ExtractOp>(op))
+    return inlineGather(extract, getOperand);
+  if (!isEpilogueOp(op) || op->getNumResults() != 1)
+    return nullptr;
+  SmallVector<Value> operands =
+      llvm::map_to_vector(op->getOperands(), getOperand);
+  if (llvm::is_contained(operands, Value()))
+    return nullptr;
+  Value scalar = b.clone(op, operands);
+  Value cheaper = computePowerOfTwo(b, scalar);
+  return cheaper ? cheaper : scalar;
+}
+
+Value Inliner::inlineGather(tensor::ExtractOp op,
+                            function_ref<Value(Value)> getOperand) {
+  RankedTensorType type = op.getTensor().getType();
+  if (!type.hasStaticShape() || !isOrdinary(type))
+    return nullptr;
+  Indices indices;
+  SmallVector<Gather> found;
+  for (auto [operand, extent] : llvm::zip(op.getIndices(), type.getShape())) {
+    Value scalar = getOperand(operand);
+    if (!scalar)
+      return nullptr;
+    Index &index = indices.emplace_back(b.getIndex(scalar, extent));
+    SmallVector<Digit> digits = getDependences(scalar);
+    if (llvm::none_of(getDigits(index), std::mem_fn(&Digit::isComputed)) ||
+        getSharing(digits, Dim::K) || extent > kMaxGroups)
+      continue;
+    found.push_back({scalar, extent});
+    if (group && !group->index && !getSharing(digits, Dim::N))
+      group = found.back();
+    if (group && group->index == scalar && group->extent == extent)
+      index = Digit{Dim::Batch, extent};
+  }
+  if (getSharing(getDigits(indices), Dim::K))
+    gathers.append(found);
+  return read(op.getTensor(), indices);
+}
+
+Value Inliner::createIsEqual(const Index &index, int64_t number) {
+  return b.create<arith::CmpIOp>(arith::CmpIPredicate::eq, b.createIndex(index),
+                                 b.createIndex(number));
+}
+
+/// Each element computes all the pieces and picks one, so they must be views of
+/// the same words. Pieces that have their own are better joined in memory.
+Value Inliner::inlineConcat(tensor::ConcatOp op, const Indices &indices) {
+  uint64_t axis = op.getDim();
+  auto getExtent = [&](Value piece) {
+    return cast<ShapedType>(piece.getType()).getDimSize(axis);
+  };
+  auto parts = indices[axis].divide(getExtent(op.getInputs().front()));
+  if (!parts || !llvm::all_equal(llvm::map_range(op.getInputs(), getExtent)))
+    return nullptr;
+  Indices within = indices;
+  within[axis] = parts->second;
+  Value result = read(op.getInputs().front(), within);
+  size_t shared = inputs.size();
+  for (auto [number, piece] :
+       llvm::drop_begin(llvm::enumerate(op.getInputs()))) {
+    Value scalar = read(piece, within);
+    if (!result || !scalar || inputs.size() != shared)
+      return nullptr;
+    result = b.create<arith::SelectOp>(
+        createIsEqual(parts->first, static_cast<int64_t>(number)), scalar,
+        result);
+  }
+  return result;
+}
+
+/// Takes a slice that is every so-manyth element along one axis, and all of the
+/// others. As in a concatenation, the rest must come from the same words.
+Value Inliner::inlineInsertion(tensor::InsertSliceOp op,
+                               const Indices &indices) {
+  Indices within;
+  Value isInside;
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  for (auto [axis, index, extent, offset, size, stride] :
+       llvm::enumerate(indices, op.getType().getShape(), op.getStaticOffsets(),
+                       op.getStaticSizes(), op.getStaticStrides())) {
+    int64_t period = size == 1 ? extent : stride;
+    auto parts = index.divide(period);
+    if (!parts || extent < 0 || offset < 0 || offset >= period ||
+        extent % period || size != extent / period || (period > 1 && isInside))
+      return nullptr;
+    if (period > 1)
+      isInside = createIsEqual(parts->second, offset);
+    if (!dropped[axis])
+      within.push_back(parts->first);
+  }
+  Value scalar = read(op.getSource(), within);
+  if (!scalar || !isInside)
+    return scalar;
+  size_t shared = inputs.size();
+  Value other = read(op.getDest(), indices);
+  if (!other || inputs.size() != shared)
+    return nullptr;
+  return b.create<arith::SelectOp>(isInside, scalar, other);
+}
+
+//===----------------------------------------------------------------------===//
+// Inputs
+//===----------------------------------------------------------------------===//
+
+Value Inliner::addInput(const Input &input) {
+  for (BlockArgument argument : b.getBlock().getArguments())
+    if (auto found = inputs.find(argument);
+        found != inputs.end() && found->second == input)
+      return argument;
+  Type type = getElementTypeOrSelf(input.value);
+  if (input.isTable)
+    type = TableType::get(type.getContext(), type);
+  Value argument = b.getBlock().addArgument(type, input.value.getLoc());
+  inputs[argument] = input;
+  return argument;
+}
+
+Value Inliner::load(Value value, const Indices &indices) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  if (!isOrdinary(value.getType()) || !isStorable(getElementTypeOrSelf(value)))
+    return nullptr;
+  bool canLookUp = type && type.hasStaticShape();
+  // A map that only repeats a few elements would load them over and over.
+  SmallVector<Digit> digits = getDigits(indices);
+  bool repeats = canLookUp && isHeldByLanes(value) && !digits.empty() &&
+                 llvm::all_of(digits, std::mem_fn(&Digit::modulus));
+  if (Input input = {value, indices}; input.hasMap() && !repeats)
+    return addInput(input);
+  if (!canLookUp)
+    return nullptr;
+  SmallVector<Value> place = llvm::map_to_vector(
+      indices, [&](const Index &index) { return b.createIndex(index); });
+  return b.create<LookupOp>(type.getElementType(),
+                            addInput({value, {}, /*isTable=*/true}), place);
+}
+
+SmallVector<Digit> Inliner::getDependences(Value scalar) const {
+  SmallVector<Digit> digits;
+  SetVector<Value> reached;
+  reached.insert(scalar);
+  for (size_t next = 0; next < reached.size(); ++next) {
+    Value value = reached[next];
+    if (const Index *index = b.lookupIndex(value))
+      digits.append(getDigits(*index));
+    else if (auto coordinate = value.getDefiningOp<IndexOp>())
+      digits.push_back({coordinate.getDim(), ShapedType::kDynamic});
+    else if (Operation *op = value.getDefiningOp())
+      reached.insert_range(op->getOperands());
+    else if (auto input = inputs.find(value); input != inputs.end())
+      digits.append(getDigits(input->second.indices));
+  }
+  return digits;
+}
+
+SmallVector<Input> Inliner::finish(Value result) {
+  b.finish(result);
+  b.getBlock().eraseArguments([&](BlockArgument argument) {
+    return argument.use_empty() && inputs.erase(argument);
+  });
+  SmallVector<Input> used;
+  for (BlockArgument argument : b.getBlock().getArguments())
+    if (inputs.contains(argument))
+      used.push_back(getInput(argument));
+  return used;
+}
