@@ -397,8 +397,11 @@ GemmOp Converter::createGemm(const Dimensions &dims, ArrayRef<Operand> others) {
         operand.map.replaceDimsAndSymbols(exprs, {}, kDims.size(), 0));
   }
 
-  bool hasRegions = llvm::any_of(parts, [](const RegionParts &own) { return own.region != nullptr; });
-auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values, ArrayRef<NamedAttribute>(), /*numRegions=*/1 + hasRegions * parts.size());
+  bool hasRegions = llvm::any_of(
+      parts, [](const RegionParts &own) { return own.region != nullptr; });
+  auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values,
+                             ArrayRef<NamedAttribute>(),
+                             /*numRegions=*/1 + hasRegions * parts.size());
   for (auto [region, own] : llvm::zip(gemm.getFactorRegions(), parts))
     if (own.region)
       region.takeBody(*own.region);

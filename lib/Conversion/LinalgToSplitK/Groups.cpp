@@ -50,7 +50,8 @@ std::optional<Dimensions> splitk::groupRows(LoopSpace &space,
 }
 
 /// Builds `scalar` of a decode again, in a linalg body whose loop is `row`.
-static Value recompute(ImplicitLocOpBuilder &b, Inliner &inliner, Value scalar, IRMapping &mapping, Value row) {
+static Value recompute(ImplicitLocOpBuilder &b, Inliner &inliner, Value scalar,
+                       IRMapping &mapping, Value row) {
   if (Value known = mapping.lookupOrNull(scalar))
     return known;
   auto get = [&](Value value) {
@@ -58,10 +59,10 @@ static Value recompute(ImplicitLocOpBuilder &b, Inliner &inliner, Value scalar, 
   };
   Operation *op = scalar.getDefiningOp();
   if (isa_and_present<IndexOp>(op)) {
-mapping.map(scalar, row);
-return row;
-}
-if (op && !isa<LookupOp>(op)) {
+    mapping.map(scalar, row);
+    return row;
+  }
+  if (op && !isa<LookupOp>(op)) {
     llvm::for_each(op->getOperands(), get);
     return b.clone(*op, mapping)->getResult(0);
   }
@@ -103,8 +104,8 @@ static Value createIndices(ImplicitLocOpBuilder &b, Inliner &inliner,
   auto buildBody = [&](OpBuilder &builder, Location loc, ValueRange) {
     ImplicitLocOpBuilder body(loc, builder);
     IRMapping mapping;
-    Value group = recompute(body, inliner, index,
-                            mapping, linalg::IndexOp::create(body, 0));
+    Value group = recompute(body, inliner, index, mapping,
+                            linalg::IndexOp::create(body, 0));
     linalg::YieldOp::create(
         body, body.createOrFold<arith::IndexCastOp>(body.getI64Type(), group));
   };
