@@ -277,11 +277,11 @@ LogicalResult Converter::createRegions(const Dimensions &dims,
                                            batchInvariant)) {
       own = std::move(*decoded);
     } else if (own.operands.empty()) {
-      // Rows of a grouped product may share a row of A.
-      std::optional<Indices> indices = dims.getIndices(view.indexing);
-      if (!isGrouped || !indices || !Input{view.value, *indices}.hasMap())
+      std::optional<Operand> shared =
+          isGrouped ? createSharedRows(b, dims, view) : std::nullopt;
+      if (!shared)
         return failure();
-      own.operands = {Input{view.value, *indices}.createOperand(b)};
+      own.operands = {*shared};
     }
   }
   if (!blockSums)

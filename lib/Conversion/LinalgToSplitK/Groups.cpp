@@ -139,6 +139,31 @@ splitk::ungather(ImplicitLocOpBuilder &b, const Dimensions &dims,
   return GroupedFactor{std::move(*parts), rows, groups};
 }
 
+std::optional<Operand> splitk::createSharedRows(ImplicitLocOpBuilder &b,
+                                                const Dimensions &dims,
+                                                const View &factor) {
+  std::optional<Indices> indices = dims.getIndices(factor.indexing);
+  if (!indices || !Input{factor.value, *indices}.hasMap())
+    return std::nullopt;
+  Operand a = Input{factor.value, *indices}.createOperand(b);
+  int64_t m = dims.getSize(Dim::M);
+  if (m == 1 || getSharing(getDigits(*indices), Dim::M))
+    return a;
+
+  // All rows share one, for which the map needs an axis.
+  auto type = cast<RankedTensorType>(a.view.value.getType());
+  if (ShapedType::isDynamic(m) || !type.getRank())
+    return std::nullopt;
+  SmallVector<ReassociationIndices> groups = {{0, 1}};
+  for (int64_t axis = 2; axis <= type.getRank(); ++axis)
+    groups.push_back({axis});
+  RankedTensorType expanded = RankedTensorType::Builder(type).insertDim(1, 0);
+  a.view.value =
+      tensor::ExpandShapeOp::create(b, expanded, a.view.value, groups);
+  a.map = a.map.insertResult(getExpr(Dim::M, b.getContext()).floorDiv(m), 0);
+  return a;
+}
+
 void splitk::shareIndices(RewriterBase &rewriter, ArrayRef<GemmOp> products) {
   SmallVector<linalg::GenericOp> kept;
   for (GemmOp product : products) {

@@ -30,6 +30,11 @@ std::optional<GroupedFactor> ungather(ImplicitLocOpBuilder &b,
                                       const Neighbourhood &neighbourhood,
                                       const View &factor, OpFoldResult m);
 
+/// The other factor as A. Several rows of the product may share one of its own.
+std::optional<Operand> createSharedRows(ImplicitLocOpBuilder &b,
+                                        const Dimensions &dims,
+                                        const View &factor);
+
 /// Lets those of `products` that compute the same indices do so once.
 void shareIndices(RewriterBase &rewriter, ArrayRef<GemmOp> products);
 
