@@ -136,6 +136,8 @@ private:
   llvm::Expected<Dimensions> chooseFactors();
   void regroup(Dimensions &dims);
   LogicalResult createRegions(const Dimensions &dims, const Operand &result);
+  bool hasDynamicLoop() const;
+  bool missesRegion(Dimensions dims);
   Value addInitialValue(Epilogue &epilogue, Value sum);
   void fuse(Epilogue &epilogue, const Dimensions &dims);
   Value getDestination(const Epilogue &epilogue);
@@ -294,6 +296,32 @@ LogicalResult Converter::createRegions(const Dimensions &dims,
   return success();
 }
 
+bool Converter::hasDynamicLoop() const {
+  return ShapedType::isDynamic(space.getSize(space.getLeaves(loops)));
+}
+
+/// Whether a factor would be decoded or grouped if each dynamic size were one,
+/// and is not. Either changes the order of addition.
+bool Converter::missesRegion(Dimensions dims) {
+  auto dropDynamic = [&](const Axis &axis) {
+    return llvm::filter_to_vector<2>(space.getLeaves(axis), [&](Loop leaf) {
+      return ShapedType::isStatic(space.getSize(leaf));
+    });
+  };
+  for (Dim dim : kDims)
+    dims = dims.with(dim, dropDynamic(dims.getLeaves(dim)));
+  return llvm::any_of(std::array{Dim::M, Dim::N}, [&](Dim rows) {
+    const View &view = factors[rows == Dim::N].view;
+    View one = {view.value, llvm::map_to_vector<4>(view.indexing, dropDynamic)};
+    if (isGrouped && rows == Dim::N)
+      return false;
+    return (!isGrouped &&
+            groupRows(space, dims, neighbourhood, one, rows, batchInvariant)) ||
+           (!parts[rows == Dim::N].region &&
+            decodeFactor(b, dims, neighbourhood, one, rows, batchInvariant));
+  });
+}
+
 /// Adds the output's old value to `sum`, and rounds to the output's type.
 Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
   Value init = output.op.getDpsInits().front();
@@ -433,8 +461,11 @@ static llvm::Error checkSizes(const Dimensions &dims) {
 }
 
 llvm::Expected<GemmOp> Converter::build() {
-  auto refuseRegions = [] {
-    return refuse("its regions cannot read what they need");
+  auto refuseRegions = [&] {
+    llvm::Error error = refuse("it cannot decode, gather or fold across these "
+                               "sizes; make its tokens one axis");
+    return hasDynamicLoop() ? SizeRefusal::get(std::move(error))
+                            : std::move(error);
   };
   if (llvm::any_of(loops,
                    [&](const Axis &loop) { return space.getSize(loop) == 0; }))
@@ -482,7 +513,9 @@ llvm::Expected<GemmOp> Converter::build() {
     others.push_back(dims->createOperand(b, input));
   Value destination = getDestination(epilogue);
   others.push_back(dims->createOperand(b, {destination, output.indexing}));
-  if (mayHaveRegions && failed(createRegions(*dims, others.back())))
+  if (mayHaveRegions &&
+      (failed(createRegions(*dims, others.back())) ||
+       (batchInvariant && hasDynamicLoop() && missesRegion(*dims))))
     return refuseRegions();
   GemmOp gemm = createGemm(*dims, others);
   gemm.getEpilogue().takeBody(epilogue.getRegion());
@@ -525,8 +558,12 @@ splitk::convertContraction(RewriterBase &rewriter, linalg::LinalgOp op,
   };
   // A zero point needs the other factor in memory, to sum it along K.
   if (op.hasPureTensorSemantics() && !contraction->factors[0].zeroPoint &&
-      !contraction->factors[1].zeroPoint)
-    if (std::optional<GemmOp> gemm = llvm::expectedToOptional(convert(true)))
-      return *gemm;
-  return convert(false);
+      !contraction->factors[1].zeroPoint) {
+    llvm::Expected<GemmOp> gemm = convert(/*mayHaveRegions=*/true);
+    if (gemm || (batchInvariant && gemm.errorIsA<SizeRefusal>() &&
+                 isa<FloatType>(contraction->accumulator)))
+      return gemm;
+    llvm::consumeError(gemm.takeError());
+  }
+  return convert(/*mayHaveRegions=*/false);
 }

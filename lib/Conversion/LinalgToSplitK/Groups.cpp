@@ -14,6 +14,18 @@ using namespace mlir::splitk;
 /// Bounds the search for equal indices.
 static constexpr size_t kMaxNeighbours = 8;
 
+/// The element of `factor`, or null unless one gather is all that M decides.
+static Value readGroup(Inliner &inliner, const Dimensions &dims,
+                       const View &factor) {
+  std::optional<Indices> indices = dims.getIndices(factor.indexing);
+  inliner.findGroup();
+  Value element = indices ? inliner.read(factor.value, *indices) : nullptr;
+  if (!element || !inliner.getGroup().index ||
+      getSharing(inliner.getDependences(element), Dim::M))
+    return nullptr;
+  return element;
+}
+
 std::optional<Dimensions> splitk::groupRows(LoopSpace &space,
                                             const Dimensions &dims,
                                             const Neighbourhood &neighbourhood,
@@ -46,7 +58,11 @@ std::optional<Dimensions> splitk::groupRows(LoopSpace &space,
   m.append(parts->front());
   if (space.getSize(m) > kMaxDimension)
     return std::nullopt;
-  return dims.with(Dim::Batch, {}).with(Dim::M, m).with(Dim::N, parts->back());
+  Dimensions grouped =
+      dims.with(Dim::Batch, {}).with(Dim::M, m).with(Dim::N, parts->back());
+  Inliner trial(neighbourhood, factor.value.getLoc());
+  return readGroup(trial, grouped, factor) ? std::optional(grouped)
+                                           : std::nullopt;
 }
 
 /// Builds `scalar` of a decode again, in a linalg body whose loop is `row`.
@@ -120,14 +136,9 @@ std::optional<GroupedFactor>
 splitk::ungather(ImplicitLocOpBuilder &b, const Dimensions &dims,
                  const Neighbourhood &neighbourhood, const View &factor,
                  OpFoldResult m) {
-  std::optional<Indices> indices = dims.getIndices(factor.indexing);
   Inliner inliner(neighbourhood, b.getLoc());
-  inliner.findGroup();
-  Value element = indices ? inliner.read(factor.value, *indices) : nullptr;
-  auto [index, groups] = inliner.getGroup();
-  if (!element || !index ||
-      getSharing(inliner.getDependences(element), Dim::M) ||
-      getSharing(inliner.getDependences(index), Dim::Batch))
+  Value element = readGroup(inliner, dims, factor);
+  if (!element)
     return std::nullopt;
   Operand rows = {
       {createIndices(b, inliner, m), {}},
@@ -136,7 +147,7 @@ splitk::ungather(ImplicitLocOpBuilder &b, const Dimensions &dims,
       finishDecode(b, dims, inliner, element, Dim::N);
   if (!parts)
     return std::nullopt;
-  return GroupedFactor{std::move(*parts), rows, groups};
+  return GroupedFactor{std::move(*parts), rows, inliner.getGroup().extent};
 }
 
 std::optional<Operand> splitk::createSharedRows(ImplicitLocOpBuilder &b,

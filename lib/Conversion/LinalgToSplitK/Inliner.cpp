@@ -28,11 +28,15 @@ static std::optional<Indices> stepBack(tensor::ExpandShapeOp op,
   Indices joined;
   for (const ReassociationIndices &group : op.getReassociationIndices()) {
     Index index;
+    bool isFirst = true;
     for (int64_t axis : group) {
       int64_t extent = op.getResultType().getDimSize(axis);
-      if (ShapedType::isDynamic(extent) && index != Index())
+      if (ShapedType::isStatic(extent))
+        index = index * extent;
+      else if (index != Index() || (!isFirst && indices[axis].isDynamic()))
         return std::nullopt;
-      index = (index == Index() ? index : index * extent) + indices[axis];
+      index = index + indices[axis];
+      isFirst &= extent == 1;
     }
     joined.push_back(index);
   }
@@ -44,6 +48,8 @@ static std::optional<Indices> stepBack(tensor::CollapseShapeOp op,
   ArrayRef<int64_t> shape = op.getSrcType().getShape();
   Indices parts(shape.size());
   for (auto [group, index] : llvm::zip(op.getReassociationIndices(), indices)) {
+    if (index == Index())
+      continue;
     Index rest = index;
     ArrayRef<int64_t> axes = ArrayRef(group).drop_while(
         [&](int64_t axis) { return shape[axis] == 1 && axis != group.back(); });
@@ -67,7 +73,7 @@ static std::optional<Indices> stepBack(tensor::ExtractSliceOp op,
        llvm::enumerate(op.getStaticOffsets(), op.getStaticStrides())) {
     Index index = dropped[axis] ? Index() : *kept++;
     if (index.isDynamic() || std::min(offset, stride) < 0 ||
-        std::max(offset, stride) > kMaxDimension)
+        std::max({offset, stride, index.getLimit()}) > kMaxDimension)
       return std::nullopt;
     moved.push_back(index * stride + offset);
   }
@@ -121,14 +127,17 @@ static bool quantizes(Operation *op) {
          });
 }
 
+/// Whether `type` is plain, and small enough that no index into it overflows.
 static bool isOrdinary(Type type) {
+  constexpr double kMaxElements = 0x1p48;
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor)
     return type.isIntOrIndexOrFloat();
-  return !tensor.getEncoding() &&
-         llvm::all_of(tensor.getShape(), [](int64_t extent) {
-           return extent != 0 && extent <= kMaxDimension;
-         });
+  double elements = 1;
+  for (int64_t extent : tensor.getShape())
+    if (ShapedType::isStatic(extent))
+      elements *= static_cast<double>(extent);
+  return !tensor.getEncoding() && elements > 0 && elements <= kMaxElements;
 }
 
 Value Inliner::read(Value value, const Indices &indices) {
@@ -150,8 +159,13 @@ Value Inliner::read(Value value, const Indices &indices) {
 Value Inliner::inlineProducer(Value value, const Indices &indices) {
   Operation *producer = value.getDefiningOp();
   Type element = getElementTypeOrSelf(value);
-  if (--budget < 0 || !element.isSignlessIntOrIndexOrFloat() ||
-      !isOrdinary(value.getType()) ||
+  if (--budget < 0 ||
+      llvm::any_of(
+          indices,
+          [](const Index &index) {
+            return index.getLimit() > kMaxDimension;
+          }) ||
+      !element.isSignlessIntOrIndexOrFloat() || !isOrdinary(value.getType()) ||
       !llvm::all_of(producer->getOperandTypes(), isOrdinary))
     return nullptr;
   if (TypedAttr constant; matchPattern(value, m_Constant(&constant))) {

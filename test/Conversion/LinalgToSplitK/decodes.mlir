@@ -317,3 +317,31 @@ func.func @odd_blocks(%x: tensor<3x4x48xi8>, %w: tensor<3x48x8xi8>, %scales: ten
   %d = linalg.reduce { arith.addf } ins(%scaled : tensor<3x4x8xf32>) outs(%c : tensor<4x8xf32>) dimensions = [0]
   return %d : tensor<4x8xf32>
 }
+
+// CHECK-LABEL: @experts_of_any_tokens
+//       CHECK:   linalg.generic {{.+}} tensor<?xi64>
+//       CHECK:   linalg.index
+//       CHECK:   linalg.yield
+//       CHECK:   splitk.gemm {grouping = {{.+}} -> (d1 floordiv 4, d3)>, {{.+}} ins(%arg0, %arg2, %{{.+}} :
+func.func @experts_of_any_tokens(%x: tensor<?x64xf16>, %seeds: tensor<?x4xi64>, %w: tensor<3x16x64xf16>,
+                                 %c: tensor<?x64xf32>) -> tensor<?x64xf32> {
+  %c0 = arith.constant 0 : index
+  %tokens = tensor.dim %x, %c0 : tensor<?x64xf16>
+  %room = tensor.empty(%tokens) : tensor<?x4x16x64xf16>
+  %experts = linalg.generic {indexing_maps = [affine_map<(i, j, k, l) -> (i, j)>, affine_map<(i, j, k, l) -> (i, j, k, l)>],
+      iterator_types = ["parallel", "parallel", "parallel", "parallel"]}
+      ins(%seeds : tensor<?x4xi64>) outs(%room : tensor<?x4x16x64xf16>) {
+  ^bb0(%seed: i64, %out: f16):
+    %c3 = arith.constant 3 : i64
+    %id = arith.remui %seed, %c3 : i64
+    %i = arith.index_cast %id : i64 to index
+    %k = linalg.index 2 : index
+    %l = linalg.index 3 : index
+    %y = tensor.extract %w[%i, %k, %l] : tensor<3x16x64xf16>
+    linalg.yield %y : f16
+  } -> tensor<?x4x16x64xf16>
+  %weight = tensor.collapse_shape %experts [[0], [1, 2], [3]] : tensor<?x4x16x64xf16> into tensor<?x64x64xf16>
+  %d = linalg.batch_matvec ins(%weight, %x : tensor<?x64x64xf16>, tensor<?x64xf16>)
+      outs(%c : tensor<?x64xf32>) -> tensor<?x64xf32>
+  return %d : tensor<?x64xf32>
+}

@@ -19,6 +19,10 @@ def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
     memrefs, views stay views, and copies, fills and the ops directly after the
     contraction are taken in where aliasing cannot change the result.
 
+    On tensors, the ops that compute a factor from codes of up to 8 bits become its
+    decode region. A factor whose matrices are gathered by an index becomes a
+    grouped B, and a sum of scaled products over a batch becomes a fold.
+
     Sums are reassociated and held in at least f32. Every other rounding stays.
     A product that cannot be converted is left as it is, with a remark.
 
