@@ -159,7 +159,7 @@ Value Inliner::read(Value value, const Indices &indices) {
 Value Inliner::inlineProducer(Value value, const Indices &indices) {
   Operation *producer = value.getDefiningOp();
   Type element = getElementTypeOrSelf(value);
-  if (--budget < 0 ||
+  if (--budget < 0 || !isMemoryEffectFree(producer) ||
       llvm::any_of(
           indices,
           [](const Index &index) {

@@ -232,6 +232,34 @@ func.func @adapter_for_each_sequence(%x: tensor<4x3x64xf16>, %ids: tensor<4xi32>
   return %d : tensor<4x3x16xf32>
 }
 
+// A gather that asserts must run anyway.
+// CHECK-LABEL: @checked_gather
+//       CHECK:   %[[WEIGHT:.+]] = linalg.generic
+// CHECK-COUNT-2: linalg.index
+//       CHECK:   linalg.yield
+//       CHECK:   splitk.gemm ins(%arg0, %[[WEIGHT]] :
+func.func @checked_gather(%x: tensor<4x3x64xf16>, %ids: tensor<4xi32>,
+                                     %w: tensor<3x64x16xf16>) -> tensor<4x3x16xf32> {
+  %weight_room = tensor.empty() : tensor<4x64x16xf16>
+  %weight = linalg.generic {indexing_maps = [affine_map<(i, j, k) -> (i)>, #ijk],
+      iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%ids : tensor<4xi32>) outs(%weight_room : tensor<4x64x16xf16>) {
+  ^bb0(%id: i32, %out: f16):
+    %c3 = arith.constant 3 : i32
+    %known = arith.cmpi ult, %id, %c3 : i32
+    cf.assert %known, "no such adapter"
+    %i = arith.index_cast %id : i32 to index
+    %j = linalg.index 1 : index
+    %k = linalg.index 2 : index
+    %y = tensor.extract %w[%i, %j, %k] : tensor<3x64x16xf16>
+    linalg.yield %y : f16
+  } -> tensor<4x64x16xf16>
+  %zeros = arith.constant dense<0.0> : tensor<4x3x16xf32>
+  %d = linalg.batch_matmul ins(%x, %weight : tensor<4x3x64xf16>, tensor<4x64x16xf16>)
+      outs(%zeros : tensor<4x3x16xf32>) -> tensor<4x3x16xf32>
+  return %d : tensor<4x3x16xf32>
+}
+
 // CHECK-LABEL: @experts_of_one_token
 //       CHECK:   splitk.gemm {grouping = {{.+}} -> (d1 floordiv 4, d3)>, {{.+}} ins(%{{.+}}, %arg2, %arg1 :
 func.func @experts_of_one_token(%x: tensor<64xf16>, %ids: tensor<4xi32>, %w: tensor<3x16x64xf16>) -> tensor<64xf32> {

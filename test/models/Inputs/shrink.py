@@ -17,10 +17,14 @@ E2M1 = [sign * x for sign in (1, -1) for x in (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0
 
 def resize(source: str, sizes: dict[str, str]) -> str:
     def replace(match: re.Match[str]) -> str:
-        return re.sub(r"(?<![a-wyzA-Z\d_%.])\d+", lambda n: sizes.get(n[0], n[0]), match[0])
+        return re.sub(
+            r"(?<![a-wyzA-Z\d_%.])\d+", lambda n: sizes.get(n[0], n[0]), match[0]
+        )
 
     # A constant of i64 is the size that a negative index wraps around.
-    return re.sub(r"tensor<[\dx?]+|output_shape \[.*?\]|constant \d+ : i64", replace, source)
+    return re.sub(
+        r"tensor<[\dx?]+|output_shape \[.*?\]|constant \d+ : i64", replace, source
+    )
 
 
 def draw(element: str, bounds: str | None) -> float:

@@ -22,7 +22,11 @@ def put(shape: Shape, axis: int, *sizes: int) -> Shape:
 
 
 def join(axis: int, rank: int) -> list[list[int]]:
-    return [[a] for a in range(axis)] + [[axis, axis + 1]] + [[a] for a in range(axis + 2, rank)]
+    return (
+        [[a] for a in range(axis)]
+        + [[axis, axis + 1]]
+        + [[a] for a in range(axis + 2, rank)]
+    )
 
 
 class Function:
@@ -44,7 +48,9 @@ class Function:
             return number if element[0] == "i" else float(number)
 
         name, kind = f"%a{len(self.arguments)}", tensor(shape, element)
-        self.arguments.append(f"{name}: {kind} {{splitk.input = dense<{nest(shape)}> : {kind}}}")
+        self.arguments.append(
+            f"{name}: {kind} {{splitk.input = dense<{nest(shape)}> : {kind}}}"
+        )
         return name
 
     def generic(
@@ -61,7 +67,9 @@ class Function:
             f"({', '.join(f'd{a}' for a in axes)})>"
             for axes in [axes for _, axes, _ in inputs] + [loops]
         )
-        types = ", ".join(tensor(tuple(shape[a] for a in axes), e) for _, axes, e in inputs)
+        types = ", ".join(
+            tensor(tuple(shape[a] for a in axes), e) for _, axes, e in inputs
+        )
         scalars = "".join(f"%x{i}: {e}, " for i, (_, _, e) in enumerate(inputs))
         kinds, result = ", ".join(['"parallel"'] * len(shape)), tensor(shape, element)
         room = self.emit(f"tensor.empty() : {result}")
@@ -75,10 +83,18 @@ class Function:
     def make(self, shape: Shape, depth: int) -> str:
         if depth == 0:
             return self.argument(shape, "i8", -128, 127)
-        steps = [self.collapse, self.collapse, self.expand, self.transpose, self.combine]
+        steps = [
+            self.collapse,
+            self.collapse,
+            self.expand,
+            self.transpose,
+            self.combine,
+        ]
         steps += [self.cut, self.unpack, self.interleave, self.gather, self.count]
         axis = self.random.randrange(len(shape))
-        return self.random.choice(steps)(shape, axis, depth - 1) or self.make(shape, depth)
+        return self.random.choice(steps)(shape, axis, depth - 1) or self.make(
+            shape, depth
+        )
 
     def divisor(self, size: int) -> int:
         return self.random.choice([d for d in (1, 2, 2, 3, 4, 8, 16) if size % d == 0])
@@ -103,12 +119,17 @@ class Function:
     def transpose(self, shape: Shape, axis: int, depth: int) -> str:
         axes = self.random.sample(range(len(shape)), len(shape))
         source = self.make(tuple(shape[a] for a in axes), depth)
-        return self.generic(shape, [(source, axes, "i8")], "%y = arith.addi %x0, %x0 : i8")
+        return self.generic(
+            shape, [(source, axes, "i8")], "%y = arith.addi %x0, %x0 : i8"
+        )
 
     def combine(self, shape: Shape, axis: int, depth: int) -> str:
         every = list(range(len(shape)))
         some = [a for a in every if a != axis] or every
-        x, y = self.make(shape, depth), self.make(tuple(shape[a] for a in some), depth // 2)
+        x, y = (
+            self.make(shape, depth),
+            self.make(tuple(shape[a] for a in some), depth // 2),
+        )
         return self.generic(
             shape, [(x, every, "i8"), (y, some, "i8")], "%y = arith.subi %x0, %x1 : i8"
         )
@@ -127,7 +148,11 @@ class Function:
     def nibbles(self, half: Shape, depth: int) -> list[str]:
         words = [(self.make(half, depth), list(range(len(half))), "i8")]
         return [
-            self.generic(half, words, f"%c = arith.constant {c} : i8\n%y = arith.{op} %x0, %c : i8")
+            self.generic(
+                half,
+                words,
+                f"%c = arith.constant {c} : i8\n%y = arith.{op} %x0, %c : i8",
+            )
             for op, c in [("andi", 15), ("shrui", 4)]
         ]
 
@@ -177,24 +202,33 @@ class Function:
             f"%j = arith.{'divsi' if divides else 'remsi'} %i, %c : index\n"
             f"%t = tensor.extract {table}[%j] : {tensor((size,))}\n%y = arith.addi %x0, %t : i8"
         )
-        return self.generic(shape, [(self.make(shape, depth), list(range(len(shape))), "i8")], body)
+        return self.generic(
+            shape, [(self.make(shape, depth), list(range(len(shape))), "i8")], body
+        )
 
     def write(self) -> str:
         pick = self.random.choice
         sizes = {"b": pick([1, 1, 3]), "m": pick([1, 4]), "n": pick([6, 16, 24])}
         sizes["k"] = pick([24, 32, 50])
         factors = []
-        for axes, is_coded in [("bmk", self.random.random() < 0.2), (pick(["bnk", "bkn"]), True)]:
+        for axes, is_coded in [
+            ("bmk", self.random.random() < 0.2),
+            (pick(["bnk", "bkn"]), True),
+        ]:
             shape = tuple(sizes[a] for a in axes)
             if is_coded:
                 codes = [(self.make(shape, self.random.randint(1, 5)), [0, 1, 2], "i8")]
-                value = self.generic(shape, codes, "%y = arith.sitofp %x0 : i8 to f16", "f16")
+                value = self.generic(
+                    shape, codes, "%y = arith.sitofp %x0 : i8 to f16", "f16"
+                )
             else:
                 value = self.argument(shape, "f16", -2, 2)
             factors.append((value, axes, tensor(shape, "f16")))
         self.random.shuffle(factors)
         values, orders, types = zip(*factors, strict=True)
-        maps = ", ".join(f"affine_map<(b, m, n, k) -> ({', '.join(o)})>" for o in (*orders, "bmn"))
+        maps = ", ".join(
+            f"affine_map<(b, m, n, k) -> ({', '.join(o)})>" for o in (*orders, "bmn")
+        )
         result = tensor(tuple(sizes[a] for a in "bmn"), "f32")
         zeros = self.emit(f"arith.constant dense<0.0> : {result}")
         product = self.emit(
