@@ -109,9 +109,16 @@ class _Drawer:
             "n": self.interleave or rng.choice([1, multiple, multiple]),
             "k": self.interleave or multiple,
         }
+        # TMA takes only lines of whole vectors, however the factors are packed.
+        for name, packing in self.packings.items() if aligned else []:
+            for dim in ("m" if name == "a" else "n") + "k":
+                vector = 128 // BITS[packing.element] * packing.sharing.get(dim, 1)
+                if dim == packing.dim or chance(rng, 0.5):
+                    multiples[dim] = math.lcm(multiples[dim], vector)
         # If no operand has an element for each k, then A's words give K.
         if (packing := self.packings.get("a")) and "b" in self.packings:
             multiples["k"] = math.lcm(multiples["k"], packing.sharing.get("k", 1))
+        limit = max(limit, 4 * math.prod(multiples.values()))
         sizes = {"k": limit + 1}
         while self.count_work(sizes) > limit:
             sizes = {dim: _draw_size(rng, most[dim], multiples[dim]) for dim in dims}
@@ -152,7 +159,10 @@ class _Drawer:
             sharing["m"] = self.rng.choice([2, 3, 4, 8])
         if packing := self.packings.get(name):
             element, sharing = packing.element, sharing | packing.sharing
+            sizes, vector = self.shape.sizes, 128 // BITS[element]
             if chance(self.rng, 0.3):
+                dims = dims[:-2] + dims[:-3:-1]
+            if self.wgmma and sizes[dims[-1]] % (vector * sharing.get(dims[-1], 1)):
                 dims = dims[:-2] + dims[:-3:-1]
             spreads = len(self.packings) == 1 and chance(self.rng, 0.1)
             interleave = self.rng.choice([4, 16]) if spreads else 0
@@ -189,6 +199,8 @@ class _Drawer:
         element = rng.choice(choices)
         if self.kind != "linalg" and chance(rng, 0.5 if self.interleave else 0.1):
             packs = shape.sizes[dims[1]] % 2 == 0 and dims[1] not in shape.dynamic
+            # Two rows of one byte could be in different groups.
+            packs &= not (self.grouping and dims[1] == "m")
             element = rng.choice(["i8", "i4"] if packs else ["i8"])
             epilogue.convert("f32")
             epilogue.combine("mul", epilogue.constant(2 ** -rng.randint(0, 12)))

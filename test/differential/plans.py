@@ -156,6 +156,8 @@ def fit_to_regions(rng: Random, pins: Pins, decoded: str, period: int) -> None:
         return
     pins.pop("period", None)
     pins.pop("promote", None)
+    if int(str(pins.get("instruction", "1x1x1")).split("x")[2]) > period:
+        del pins["instruction"]
     for name in {"block", "warp"} & pins.keys():
         m, n, k = map(int, str(pins[name]).split("x"))
         pins[name] = _format([m, n, max(k, period)])
