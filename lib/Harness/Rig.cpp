@@ -23,8 +23,10 @@ Expected<Rig> Rig::create(rt::Device &device, const rt::FunctionInfo &signature,
   for (auto [index, argument] : llvm::enumerate(workload.arguments)) {
     if (!signature.arguments[index].isBuffer)
       continue;
-    if (Error error = DeviceBuffer::allocate(device, argument.getBytes().size())
-                          .moveInto(rig.arguments[index]))
+    if (Error error =
+            DeviceBuffer::allocate(device, workload.skews[index] +
+                                               argument.getBytes().size())
+                .moveInto(rig.arguments[index]))
       return error;
     if (Error error = rig.upload(index))
       return error;
@@ -36,12 +38,15 @@ Expected<Rig> Rig::create(rt::Device &device, const rt::FunctionInfo &signature,
   return rig;
 }
 
+rt::DeviceAddress Rig::getAddress(size_t argument) const {
+  return arguments[argument].getAddress() + workload.skews[argument];
+}
+
 Error Rig::upload(size_t argument) {
   StringRef bytes = workload.arguments[argument].getBytes();
   if (bytes.empty())
     return Error::success();
-  return device.copyToDevice(arguments[argument].getAddress(), bytes.data(),
-                             bytes.size());
+  return device.copyToDevice(getAddress(argument), bytes.data(), bytes.size());
 }
 
 bool Rig::isRotated(size_t argument) const {
@@ -55,7 +60,7 @@ SmallVector<rt::Argument> Rig::getArguments(size_t copy) const {
   for (auto [index, argument] : llvm::enumerate(workload.arguments)) {
     const rt::BufferLayout &layout = argument.getLayout();
     rt::DeviceAddress base =
-        copy ? copies[copy][index] : arguments[index].getAddress();
+        copy ? copies[copy][index] + workload.skews[index] : getAddress(index);
     list.push_back({signature.arguments[index].isBuffer
                         ? base + layout.getOffsetBytes()
                         : argument.load(0),
@@ -109,12 +114,12 @@ Error Rig::resetOutputs(rt::WorkspaceSize size) {
 }
 
 static Expected<HostBuffer> download(rt::Device &device,
-                                     const DeviceBuffer &buffer,
+                                     rt::DeviceAddress address,
                                      const rt::BufferLayout &layout) {
   Expected<HostBuffer> copy = HostBuffer::create(layout);
-  if (copy && buffer.getBytes())
-    if (Error error = device.copyToHost(copy->getData(), buffer.getAddress(),
-                                        buffer.getBytes()))
+  if (copy && layout.getBytes())
+    if (Error error =
+            device.copyToHost(copy->getData(), address, layout.getBytes()))
       return error;
   return copy;
 }
@@ -124,14 +129,15 @@ Expected<std::vector<HostBuffer>> Rig::downloadOutputs() const {
     return error;
   std::vector<HostBuffer> outputs;
   for (auto [buffer, layout] : llvm::zip_equal(results, workload.results))
-    if (Error error =
-            download(device, buffer, layout).moveInto(outputs.emplace_back()))
+    if (Error error = download(device, buffer.getAddress(), layout)
+                          .moveInto(outputs.emplace_back()))
       return error;
-  for (auto [info, buffer, original] :
-       llvm::zip_equal(signature.arguments, arguments, workload.arguments))
+  for (auto [index, info, original] :
+       llvm::enumerate(signature.arguments, workload.arguments))
     if (info.written)
-      if (Error error = download(device, buffer, original.getLayout())
-                            .moveInto(outputs.emplace_back()))
+      if (Error error =
+              download(device, getAddress(index), original.getLayout())
+                  .moveInto(outputs.emplace_back()))
         return error;
   return outputs;
 }
@@ -194,13 +200,13 @@ Error Rig::checkInputs() const {
   // In pieces, so that a large weight is not held a third time.
   constexpr size_t pieceBytes = 4 << 20;
   std::string piece;
-  for (auto [index, buffer] : llvm::enumerate(arguments)) {
-    StringRef original = workload.arguments[index].getBytes();
+  for (auto [index, argument] : llvm::enumerate(workload.arguments)) {
+    StringRef original = argument.getBytes();
     for (size_t at = 0; isRotated(index) && at < original.size();
          at += pieceBytes) {
       piece.resize(std::min(pieceBytes, original.size() - at));
-      if (Error error = device.copyToHost(
-              piece.data(), buffer.getAddress() + at, piece.size()))
+      if (Error error = device.copyToHost(piece.data(), getAddress(index) + at,
+                                          piece.size()))
         return error;
       if (piece != original.substr(at, pieceBytes))
         return makeError("argument {0} should only be read, but has changed",

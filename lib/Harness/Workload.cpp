@@ -10,6 +10,7 @@
 #include "splitk/Conversion/NarrowFloats/NarrowFloats.h"
 #include "splitk/Harness/Comparison.h"
 #include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Limits.h"
 #include "splitk/Runtime/Errors.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -40,6 +41,7 @@ private:
   Error chooseLayout(unsigned index);
   void chooseOpenStrides(const rt::ArgumentInfo &argument,
                          BufferLayout &layout);
+  uint64_t getSkew(unsigned index);
   int64_t getSize(Value shaped, unsigned axis) const;
   int64_t getSize(Operation *product, Dim dim) const;
   uint64_t drawNumber(const rt::ScalarType &type, const BufferLayout &layout,
@@ -160,6 +162,17 @@ Error WorkloadBuilder::chooseLayout(unsigned index) {
                      "{1}, but its type has {2}",
                      index, reachBack, layout.offset);
   return Error::success();
+}
+
+/// A buffer is no better aligned than the function says.
+uint64_t WorkloadBuilder::getSkew(unsigned index) {
+  auto stated = function.getArgAttrOfType<IntegerAttr>(
+      index, SplitKDialect::AlignmentAttrHelper::getNameStr());
+  if (!stated || !info.arguments[index].isBuffer)
+    return 0;
+  return std::max(stated.getValue().getLimitedValue(kMaxAccessBytes),
+                  layouts[index].type->getBytes(1)) %
+         kMaxAccessBytes;
 }
 
 static int64_t getLongestSize(const BufferLayout &layout) {
@@ -446,6 +459,7 @@ Expected<Workload> WorkloadBuilder::build() {
     if (Error error = chooseLayout(index))
       return error;
     depth = std::max(depth, getLongestSize(layouts.back()));
+    workload.skews.push_back(getSkew(index));
   }
 
   for (BlockArgument argument : function.getArguments())

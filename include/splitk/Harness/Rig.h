@@ -52,6 +52,7 @@ private:
   SmallVector<rt::Argument> getArguments(size_t copy) const;
   SmallVector<rt::DeviceAddress> getResults() const;
   llvm::Expected<rt::WorkspaceSize> initialize(rt::Call &call);
+  rt::DeviceAddress getAddress(size_t argument) const;
   llvm::Error upload(size_t argument);
   llvm::Error resetOutputs(rt::WorkspaceSize size);
   llvm::Expected<std::vector<rt::HostBuffer>> downloadOutputs() const;

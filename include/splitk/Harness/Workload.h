@@ -48,6 +48,8 @@ struct Workload {
 
   /// A scalar is a buffer of rank zero.
   std::vector<rt::HostBuffer> arguments;
+  /// The bytes by which each misses an aligned address on a device.
+  SmallVector<uint64_t> skews;
   std::vector<rt::BufferLayout> results;
   /// The bytes of the arguments that belong to groups without rows.
   uint64_t idleBytes = 0;
