@@ -2,6 +2,7 @@
 
 from . import _core
 from ._core import CompileError
+from ._grouped import explain_grouped, grouped_matmul, tune_grouped
 from ._matmul import explain, matmul, tune
 from ._module import Module, compile
 from ._quantized import QuantizedActivations, QuantizedWeight
@@ -15,7 +16,10 @@ __all__ = [
     "QuantizedWeight",
     "compile",
     "explain",
+    "explain_grouped",
+    "grouped_matmul",
     "matmul",
     "tune",
+    "tune_grouped",
 ]
 __version__: str = _core.version

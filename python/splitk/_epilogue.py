@@ -18,6 +18,8 @@ class Scale(NamedTuple):
 
     element: Element
     divides: bool = False
+    # If so, it is zero for a row without a group.
+    is_by_group: bool = False
 
 
 class Epilogue:
@@ -69,6 +71,14 @@ class Epilogue:
     def scale(self, value: Value, scale: Value, divides: bool) -> Value:
         operation = "arith.divf" if divides else "arith.mulf"
         return self.apply(operation, value, self.cast(scale, value.element))
+
+    def replace_zero(self, value: Value, number: float) -> Value:
+        zero, mlir = self.constant(0.0, value.element), value.element.mlir
+        test = f"arith.cmpf oeq, {value.name}, {zero.name} : {mlir}"
+        is_zero = self.define(test, ELEMENTS["bool"])
+        other = self.constant(number, value.element)
+        choice = f"arith.select {is_zero.name}, {other.name}, {value.name} : {mlir}"
+        return self.define(choice, value.element)
 
     def saturate(self, value: Value, target: Element) -> Value:
         """As `cast`, but clamps to a float type that has no infinity either."""

@@ -1,7 +1,7 @@
 """Writes the text of a function whose body is one op of splitk."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ._elements import Element
 
@@ -51,7 +51,8 @@ def buffer(
     return Operand(element, type_, indices, attributes)
 
 
-def write_function(
+def write_op(
+    names: Sequence[str],
     factors: Sequence[Operand],
     inputs: Sequence[Operand],
     output: Operand,
@@ -64,42 +65,65 @@ def write_function(
     pins: Sequence[str] = (),
     likely_sizes: Sequence[int] = (),
     regions: Regions = NO_REGIONS,
-) -> bytes:
-    """Its arguments are the operands, in this order. `reduce` has no `dimensions`.
-
-    The names of tuning files follow from the text, so its spelling must stay.
-    """
+    grouping: str = "",
+) -> str:
+    """`factors` are the operands that come before the inputs."""
     operands = [*factors, *inputs, output]
     loops = ", ".join(dimensions)
-    maps = [f"affine_map<({loops}) -> ({', '.join(x.indices)})>" for x in operands]
+    maps = [
+        f"affine_map<({loops}) -> ({', '.join(x.indices)})>"
+        for x in (operands[1:] if operation == "reduce" else operands)
+    ]
     attributes = ", ".join(
         form.format(", ".join(map(str, values)))
         for form, values in [
             ("indexing_maps = [{}]", maps if dimensions else ()),
             ("flags = #splitk.flags<{}>", flags),
+            ("grouping = #splitk.grouping<{}>", [grouping] if grouping else ()),
             ("period = {}", [regions.period] if regions.period else ()),
             ("plan = #splitk.plan<{}>", pins),
             ("splitk.likely_sizes = array<i64: {}>", likely_sizes),
         ]
         if values
     )
-    names = [f"%arg{index}" for index in range(len(operands))]
-    arguments = ", ".join(
-        f"{name}: {x.type}{x.attributes}"
-        for name, x in zip(names, operands, strict=True)
-    )
     elements = "".join(
         f", %input{index}: {x.element.mlir}"
         for index, x in enumerate(inputs[regions.inputs :])
     )
     return f"""\
-func.func @matmul({arguments}) {{
   splitk.{operation} {{{attributes}}}
       ins({", ".join(names[:-1])} : {", ".join(x.type for x in operands[:-1])})
       outs({names[-1]} : {output.type}) {regions.text}{{
   ^bb0(%sum: {sum_type.mlir}{elements}):
     {epilogue}
   }}
-  return
-}}
-""".encode()
+"""
+
+
+def name_argument(position: int) -> str:
+    return f"%arg{position}"
+
+
+def enclose(arguments: Sequence[Operand], body: str) -> bytes:
+    signature = ", ".join(
+        f"{name_argument(i)}: {x.type}{x.attributes}" for i, x in enumerate(arguments)
+    )
+    return f"func.func @matmul({signature}) {{\n{body}  return\n}}\n".encode()
+
+
+def write_function(
+    factors: Sequence[Operand],
+    inputs: Sequence[Operand],
+    output: Operand,
+    sum_type: Element,
+    epilogue: str,
+    **keywords: Any,
+) -> bytes:
+    """One op, whose operands are the arguments. `reduce` needs no `dimensions`.
+
+    The names of tuning files follow from the text, so its spelling must stay.
+    """
+    operands = [*factors, *inputs, output]
+    names = [name_argument(i) for i in range(len(operands))]
+    op = write_op(names, factors, inputs, output, sum_type, epilogue, **keywords)
+    return enclose(operands, op)

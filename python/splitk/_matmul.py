@@ -4,7 +4,8 @@ import inspect
 import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypedDict, TypeVar, Unpack
 
 from . import _ir
@@ -16,7 +17,7 @@ from ._elements import F32, F64, Element
 from ._epilogue import ACTIVATIONS, Epilogue, Scale, Value, get_exact_sum_type
 from ._launch import Launch, launches, remember
 from ._options import Options, check_options, read_real, write_plan
-from ._product import Indexed, Input, get_layout, write_product
+from ._product import Indexed, Input, Product, get_layout, write_product
 from ._quantized import QuantizedActivations, QuantizedWeight
 from ._quantized_factors import Factors, Quantization, pose_factors, unpack
 from ._rules import infer_element, infer_shape
@@ -25,7 +26,7 @@ from ._tuning import Measurement, Progress, print_progress, tune_request
 ArrayT = TypeVar("ArrayT")
 
 
-def _drop_locations(text: str) -> str:
+def drop_locations(text: str) -> str:
     """They point into, and quote, a source that the caller never saw."""
     return re.sub(r"(?m)^source:\d+:\d+: (error: )?|\n.*\n *\^$", "", text)
 
@@ -45,7 +46,7 @@ class Problem(NamedTuple):
                 self.request, 0, self.sizes_and_strides, library, self.device, like
             )
         except CompileError as error:
-            raise CompileError(_drop_locations(str(error))) from None
+            raise CompileError(drop_locations(str(error))) from None
         launch.allocators = [library.get_allocator(self.shape, self.element, like)]
         return launch
 
@@ -62,21 +63,44 @@ def pose(
     chip: str | None = None,
     regions: _ir.Regions = _ir.NO_REGIONS,
 ) -> Problem:
+    arrays = [get_layout(x) for x in [*factors, *inputs] if not isinstance(x, Element)]
+    product = *factors, inputs, sum_type, epilogue, shape, element, batch_invariant
+    write = partial(write_product, *product, regions)
+    return pose_source(write, arrays, shape, element, batch_invariant, plan, chip)
+
+
+def pose_source(
+    write: Callable[[bool], Product],
+    arrays: Sequence[Layout],
+    shape: Shape,
+    element: Element,
+    batch_invariant: bool,
+    plan: str,
+    chip: str | None,
+) -> Problem:
+    """`write` is told whether its source may be shared with similar products."""
     if math.prod(shape) * element.bytes > sys.maxsize:
         raise ValueError(f"a result of shape {shape} is too large")
-    arrays = [get_layout(x) for x in [*factors, *inputs] if not isinstance(x, Element)]
     device = open_device(get_common_device(arrays))
-    product = *factors, inputs, sum_type, epilogue, shape, element, batch_invariant
-    source, sizes_and_strides = write_product(*product, regions, shares=False)
+    source, sizes_and_strides = write(False)
     exact = Request(source, chip or device.handle.chip, plan, bool(batch_invariant))
     request = exact
     if not exact.is_tuned:
-        shared = write_product(*product, regions, shares=True)
-        request = exact._replace(source=shared.source)
+        request = exact._replace(source=write(True).source)
     return Problem(request, exact, sizes_and_strides, device, shape, element)
 
 
-def _write_epilogue(
+def get_real_type(
+    sum_type: Element, output: Element, *addends: Layout | None
+) -> Element:
+    """What an epilogue computes in. An f32 would round an f64 or a 32-bit integer."""
+    types = [output, *(addend.element for addend in addends if addend)]
+    if sum_type.is_float or not output.is_float:
+        types.append(sum_type)
+    return F64 if any(x.bytes >= 4 and x != F32 for x in types) else F32
+
+
+def write_epilogue(
     sum_type: Element,
     has_alpha: bool,
     c: Layout | None,
@@ -84,21 +108,18 @@ def _write_epilogue(
     activation: str | None,
     output: Element,
     scales: Sequence[Scale] = (),
+    weight: Layout | None = None,
 ) -> tuple[str, list[Layout | Element]]:
-    """Its inputs are those that there are of alpha, beta, C and the bias.
+    """Its inputs are those that there are of alpha, beta, C, the bias and `weight`.
 
     Ahead of them it takes the `scales`.
     """
     e = Epilogue()
     value = Value("%sum", sum_type)
     inputs: list[Layout | Element] = []
-    if not (scales or has_alpha or c or bias or activation) and output == sum_type:
+    if not any([scales, has_alpha, c, bias, weight, activation]) and output == sum_type:
         return e.finish(value), inputs
-    # An f32 would round an f64 or a 32-bit integer.
-    types = [output, *(addend.element for addend in (c, bias) if addend)]
-    if sum_type.is_float or not output.is_float:
-        types.append(sum_type)
-    real = F64 if any(x.bytes >= 4 and x != F32 for x in types) else F32
+    real = get_real_type(sum_type, output, c, bias)
 
     def read(source: Layout | Element) -> Value:
         inputs.append(source)
@@ -107,13 +128,18 @@ def _write_epilogue(
 
     value = e.cast(value, real)
     for scale in scales:
-        value = e.scale(value, e.add_input(scale.element), scale.divides)
+        factor = e.add_input(scale.element)
+        if scale.divides and scale.is_by_group:
+            factor = e.replace_zero(e.cast(factor, real), 1.0)
+        value = e.scale(value, factor, scale.divides)
     if has_alpha:
         value = e.apply("arith.mulf", read(real), value)
     if c:
         value = e.apply("math.fma", read(real), read(c), value)
     if bias:
         value = e.apply("arith.addf", value, read(bias))
+    if weight:
+        value = e.apply("arith.mulf", value, read(weight))
     if activation:
         value = ACTIVATIONS[activation](e, value)
     return e.finish(e.saturate(value, output)), inputs
@@ -142,7 +168,7 @@ def _pose_matmul(
     sum_type = get_exact_sum_type(a.element, factors.element, a.shape[-1])
     if factors.regions.period:
         sum_type = F32
-    epilogue, inputs = _write_epilogue(
+    epilogue, inputs = write_epilogue(
         sum_type,
         alpha != 1,
         c if beta != 0 else None,
@@ -292,7 +318,7 @@ def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
 def explain(a: Array, b: Array, **keywords: Unpack[Keywords]) -> str:
     """Returns the plan of `matmul` for the same arguments, and the reasons."""
     problem = _pose_keywords(a, b, keywords)
-    return _drop_locations(problem.request.compile(problem.device).explanation)
+    return drop_locations(problem.request.compile(problem.device).explanation)
 
 
 def tune(

@@ -56,15 +56,19 @@ def check_plan(
         raise TypeError(f"batch_invariant must be a bool, but is {batch_invariant!r}")
 
 
+def check_activation(name: str, activation: str | None) -> None:
+    _check_name(name, activation)
+    if activation is not None and activation not in ACTIVATIONS:
+        raise ValueError(
+            f"{name} must be one of {', '.join(ACTIVATIONS)}, but is {activation!r}"
+        )
+
+
 def check_options(has_c: bool, beta: float, options: Options) -> None:
     activation, _, partitions, combine, batch_invariant, chip = options
     if beta != 0 and not has_c:
         raise ValueError(f"beta is {beta}, but there is no c")
-    _check_name("activation", activation)
-    if activation is not None and activation not in ACTIVATIONS:
-        raise ValueError(
-            f"activation must be one of {', '.join(ACTIVATIONS)}, but is {activation!r}"
-        )
+    check_activation("activation", activation)
     check_plan(partitions, combine, batch_invariant, chip)
 
 

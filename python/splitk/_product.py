@@ -49,7 +49,7 @@ class _Axis(NamedTuple):
     strides: Shape
 
 
-def _broadcast_strides(shape: Shape, strides: Shape, rank: int) -> list[int]:
+def broadcast_strides(shape: Shape, strides: Shape, rank: int) -> list[int]:
     own = [0 if n == 1 else stride for n, stride in zip(shape, strides, strict=True)]
     return [0] * (rank - len(shape)) + own
 
@@ -66,7 +66,7 @@ def _find_axes(
 ) -> tuple[list[_Axis], _Axis, _Axis, _Axis]:
     """Returns the batch's axes, as few as can be, and M, N and K."""
     shape = others[-1].shape
-    rows = [_broadcast_strides(x.shape, x.strides, len(shape)) for x in others]
+    rows = [broadcast_strides(x.shape, x.strides, len(shape)) for x in others]
     sizes = list(shape)
     # A vector is a matrix whose axis of size one the output lacks.
     for vector, position in (b, 0), (a, 1):
@@ -76,8 +76,8 @@ def _find_axes(
             sizes.insert(len(sizes) - position, 1)
     if len(b.shape) == 1:
         b = b._replace(shape=(*b.shape, 1), strides=(*b.strides, 0))
-    *a_outer, a_k = _broadcast_strides(a.shape, a.strides, len(sizes))
-    *b_outer, b_k, b_n = _broadcast_strides(b.shape, b.strides, len(sizes))
+    *a_outer, a_k = broadcast_strides(a.shape, a.strides, len(sizes))
+    *b_outer, b_k, b_n = broadcast_strides(b.shape, b.strides, len(sizes))
     columns = zip([*a_outer, 0], [*b_outer, 0, b_n], *rows, strict=True)
     *outer, m, n = map(_Axis, sizes, columns)
     k = _Axis(a.shape[-1], (a_k, b_k) + (0,) * len(others))
@@ -133,7 +133,7 @@ def _choose_buckets(
     return sizes
 
 
-class _Extent(NamedTuple):
+class Extent(NamedTuple):
     """One axis of one operand."""
 
     size: int
@@ -142,7 +142,7 @@ class _Extent(NamedTuple):
     is_batch: bool
 
 
-def _is_stride_dynamic(axis: _Extent, axes: Sequence[_Extent], shares: bool) -> bool:
+def is_stride_dynamic(axis: Extent, axes: Sequence[Extent], shares: bool) -> bool:
     others = [other for other in axes if other is not axis]
     if not shares:
         return axis.is_batch and any(other.is_dynamic for other in others)
@@ -156,12 +156,12 @@ def _is_stride_dynamic(axis: _Extent, axes: Sequence[_Extent], shares: bool) -> 
     )
 
 
-def _hides_misalignment(axes: Sequence[_Extent], element: Element) -> bool:
+def _hides_misalignment(axes: Sequence[Extent], element: Element) -> bool:
     """Whether only what is dynamic keeps an operand from the widest accesses."""
     amounts = [
         x.size if x.stride == 1 else x.stride
         for x in axes
-        if (x.is_dynamic if x.stride == 1 else _is_stride_dynamic(x, axes, True))
+        if (x.is_dynamic if x.stride == 1 else is_stride_dynamic(x, axes, True))
     ]
     return math.gcd(*amounts) * element.bytes % WIDEST_ALIGNMENT != 0
 
@@ -173,6 +173,14 @@ def _index_batch(batch: Sequence[_Axis]) -> list[tuple[str, _Axis]]:
         modulus = f" mod {axis.size}" if position else ""
         indices.append((f"(b floordiv {inner}){modulus}", axis))
     return indices
+
+
+def get_flags(a: Layout, b: Layout | Indexed) -> list[str]:
+    return [
+        f"unsigned_{name}"
+        for name, factor in [("a", a), ("b", b)]
+        if isinstance(factor, Layout) and factor.element.kind == "unsigned"
+    ]
 
 
 def write_product(
@@ -225,7 +233,7 @@ def write_product(
         sizes = tuple(axis.size for _, axis in axes)
         strides = tuple(axis.strides[index] if axis.size > 1 else 1 for _, axis in axes)
         own_axes = [
-            _Extent(axis.size, stride, name in dynamic, name not in named)
+            Extent(axis.size, stride, name in dynamic, name not in named)
             for (name, axis), stride in zip(axes, strides, strict=True)
         ]
         indices, operand = [name for name, _ in axes], operands[index]
@@ -233,7 +241,7 @@ def write_product(
             indices += operand.indices
             sizes, strides = sizes + operand.sizes, strides + operand.strides
             pairs = zip(operand.sizes, operand.strides, strict=True)
-            own_axes += [_Extent(*pair, False, False) for pair in pairs]
+            own_axes += [Extent(*pair, False, False) for pair in pairs]
         sizes_and_strides.append((sizes, strides))
 
         # Only what a count of tokens moves may change from call to call.
@@ -248,7 +256,7 @@ def write_product(
                 [None if x.is_dynamic else x.size for x in own_axes],
                 indices,
                 [
-                    None if _is_stride_dynamic(x, own_axes, varies) else x.stride
+                    None if is_stride_dynamic(x, own_axes, varies) else x.stride
                     for x in own_axes
                 ],
                 layout.alignment,
@@ -262,11 +270,7 @@ def write_product(
         sum_type,
         epilogue,
         dimensions="bmnk" if batch else "mnk",
-        flags=[
-            f"unsigned_{name}"
-            for name, factor in [("a", a), ("b", b)]
-            if isinstance(factor, Layout) and factor.element.kind == "unsigned"
-        ],
+        flags=get_flags(a, b),
         pins=pins,
         likely_sizes=[buckets.get(name, 0) for name in "bmnk"] if buckets else (),
         regions=regions,

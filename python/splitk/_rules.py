@@ -32,6 +32,10 @@ def _broadcast(first: Sequence[int], second: Sequence[int]) -> Shape | None:
     return tuple(y if x == 1 else x for x, y in pairs)
 
 
+def can_broadcast(shape: Shape, target: Shape) -> bool:
+    return _broadcast(shape, target) == target
+
+
 def infer_shape(a: Shape, b: Shape, **addends: Shape | None) -> Shape:
     """Follows `numpy.matmul`. Each addend must broadcast to the result."""
 
@@ -48,7 +52,7 @@ def infer_shape(a: Shape, b: Shape, **addends: Shape | None) -> Shape:
         raise refuse(f"the batches {a[:-2]} and {b[:-2]} do not broadcast")
     shape = batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
     for name, addend in addends.items():
-        if addend is not None and _broadcast(addend, shape) != shape:
+        if addend is not None and not can_broadcast(addend, shape):
             raise ValueError(
                 f"{name} has shape {addend}, which does not broadcast to the "
                 f"product's shape {shape}"

@@ -246,8 +246,8 @@ REFUSED = {
     "aten.convolution.*transposed": lambda x, w: F.conv_transpose1d(
         x[..., None], w.T[..., None]
     ),
-    "aten._grouped_mm.*only on the device": lambda x, w: torch._grouped_mm(
-        x, pair(w).mT, x[0, :2].int()
+    "aten._grouped_mm.*a matrix on the left": lambda x, w: torch._grouped_mm(
+        pair(x), w.T, x[0, :2].int()
     ),
     "aten._cdist_forward.*number of rows": lambda x, w: torch.cdist(
         x.float(), w.float()

@@ -12,10 +12,12 @@ from torch.compiler import is_compiling
 
 from .._arrays import Array
 from .._elements import get_element
+from .._grouped import autocast_groups, check_grouped_options, multiply_groups
+from .._grouped_rules import Operands, Settings
 from .._matmul import multiply
 from .._options import Options, check_options
 from .._quantized_factors import Quantization
-from . import _ops, _quantized_ops
+from . import _grouped_ops, _ops, _quantized_ops
 from ._autocast import autocast
 from ._checkpoint import load_quantized
 from ._linear import QuantizedLinear
@@ -49,6 +51,18 @@ def _needs_op(tensors: tuple[Array, ...]) -> bool:
     )
 
 
+def _check_tensors(*tensors: Array) -> None:
+    for tensor in tensors:
+        if not isinstance(tensor, torch.Tensor):
+            TORCH.check_owns(tensor)
+
+
+def _read_dtype(dtype: object) -> torch.dtype | None:
+    if dtype is None or isinstance(dtype, torch.dtype):
+        return dtype
+    return getattr(torch, get_element(dtype).name)
+
+
 def dispatch(
     tensors: tuple[Array, ...],
     alpha: float,
@@ -68,17 +82,29 @@ def dispatch(
                 options = (options[0], dtype, *options[2:])
         return multiply(TORCH, tensors, alpha, beta, options, quantization)
     a, b, c, bias, *others = tensors
-    for tensor in [a, b, *others, *(x for x in (c, bias) if x is not None)]:
-        if not isinstance(tensor, torch.Tensor):
-            TORCH.check_owns(tensor)
+    _check_tensors(a, b, *others, *(x for x in (c, bias) if x is not None))
     check_options(c is not None, beta, options)
     activation, dtype, partitions, combine, batch_invariant, chip = options
-    if dtype is not None and not isinstance(dtype, torch.dtype):
-        dtype = getattr(torch, get_element(dtype).name)
     plan = partitions, combine, bool(batch_invariant), chip
-    arguments = c, bias, dtype, alpha, beta, activation, *plan
+    arguments = c, bias, _read_dtype(dtype), alpha, beta, activation, *plan
     if quantization:
         return _quantized_ops.quantized_matmul(
             a, [b, *others], *arguments, *quantization
         )
     return _ops.matmul(a, b, *arguments)
+
+
+def dispatch_groups(tensors: Operands[Array], settings: Settings) -> Array:
+    if is_compiling() or _is_any_autocast_enabled():
+        tensors, settings = autocast_groups(TORCH, tensors, settings)
+    every = tensors.flatten()
+    if not _needs_op(every):
+        return multiply_groups(TORCH, tensors, settings)
+    _check_tensors(*every[:2], *(x for x in every[2:] if x is not None))
+    check_grouped_options(tensors, settings)
+    dtype, is_invariant = (
+        _read_dtype(settings.out_dtype),
+        bool(settings.batch_invariant),
+    )
+    settings = settings._replace(out_dtype=dtype, batch_invariant=is_invariant)
+    return _grouped_ops.multiply(tensors, settings)

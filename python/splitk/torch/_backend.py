@@ -18,7 +18,15 @@ from torch.fx import Graph, GraphModule
 
 from .._cache import COMPILER
 from . import _invariance
-from ._fusion import can_multiply, can_replace, get_factors, get_value, replace
+from ._fusion import (
+    can_multiply,
+    can_replace,
+    can_replace_groups,
+    get_factors,
+    get_value,
+    replace,
+    replace_groups,
+)
 from ._support import find_obstacle, is_worthwhile
 
 
@@ -67,6 +75,14 @@ class _TakeProducts(CustomGraphPass):
             k = get_value(node.args[-1]).size(0)
             if _should_take(factor, m, n, k, self.takes_all):
                 replace(graph, node)
+        for node in [node for node in graph.nodes if can_replace_groups(node)]:
+            factor, (groups, k, n) = (
+                get_value(node.args[0]),
+                get_value(node.args[1]).shape,
+            )
+            rows = (factor.size(0) + groups - 1) // groups
+            if _should_take(factor, rows, n, k, self.takes_all):
+                replace_groups(graph, node)
         graph.eliminate_dead_code()
 
     def uuid(self) -> Any:

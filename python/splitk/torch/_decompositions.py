@@ -18,7 +18,10 @@ from torch.fx.experimental.symbolic_shapes import guard_or_false
 
 from .._elements import get_element
 from .._epilogue import Epilogue, Value, get_sum_type
+from .._grouped_rules import Operands, Settings
+from . import _grouped_ops
 from ._fused import count_slices, fused, write_epilogue
+from ._grouped_ops import find_indices, split_arguments, sum_by_group
 from ._support import find_obstacle
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -129,7 +132,19 @@ def _grouped_mm(
     bias: Tensor | None = None,
     out_dtype: torch.dtype | None = None,
 ) -> Any:
-    return _multiply(a, b, out_dtype) if offs is bias is None else NotImplemented
+    if bias is not None:
+        return NotImplemented
+    if offs is None:
+        return _multiply(a, b, out_dtype)
+    if a.ndim != 2:
+        return NotImplemented
+    if b.ndim == 3:
+        return _grouped_ops.multiply(
+            Operands(a, b, offs), Settings(out_dtype, batch_invariant=True)
+        )
+    # The groups cut K, as in the gradient of the weights.
+    indices = find_indices(offs, b.size(0))
+    return sum_by_group(a.T, b, indices, offs.size(0), out_dtype or a.dtype, None)
 
 
 @_decomposes(aten._scaled_mm.default, dtypes=FLOATS_8)
@@ -314,4 +329,12 @@ def _make_invariant(*arguments: Any) -> Any:
     return op(*others, partitions, combine, True, chip)
 
 
+def _make_groups_invariant(*arguments: Any) -> Any:
+    tensors, settings = split_arguments(arguments)
+    if settings.batch_invariant:
+        return NotImplemented
+    return _grouped_ops.multiply(tensors, settings._replace(batch_invariant=True))
+
+
 DECOMPOSITIONS[torch.ops.splitk.matmul.default] = _make_invariant
+DECOMPOSITIONS[torch.ops.splitk.grouped_matmul.default] = _make_groups_invariant

@@ -14,7 +14,9 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from .._elements import F32, get_element
 from .._epilogue import ACTIVATIONS, Epilogue, Value
+from .._grouped_rules import MOST_GROUPS, Operands, Settings
 from ._fused import fused, write_epilogue
+from ._grouped_ops import join_arguments
 
 aten = torch.ops.aten
 CAST = torch.ops.prims.convert_element_type.default
@@ -158,6 +160,27 @@ def _call(graph: Graph, target: Any, *arguments: Any) -> Node:
     node = graph.call_function(target, arguments)
     node.meta["val"] = target(*torch.fx.map_arg(arguments, get_value))
     return node
+
+
+def can_replace_groups(node: Node) -> bool:
+    """Takes a `_grouped_mm` whose offsets cut the rows, and which has no options."""
+    if (
+        node.target is not aten._grouped_mm.default
+        or len(node.args) != 3
+        or node.kwargs
+    ):
+        return False
+    a, b = map(get_value, node.args[:2])
+    is_static = all(isinstance(size, int) for size in b.shape)
+    return (a.ndim, b.ndim) == (2, 3) and is_static and 0 < len(b) <= MOST_GROUPS
+
+
+def replace_groups(graph: Graph, product: Node) -> None:
+    with graph.inserting_before(product), get_value(product).fake_mode:
+        arguments = join_arguments(Operands(*product.args), Settings())
+        result = _call(graph, torch.ops.splitk.grouped_matmul.default, *arguments)
+    product.replace_all_uses_with(result)
+    graph.erase_node(product)
 
 
 def replace(graph: Graph, product: Node) -> None:

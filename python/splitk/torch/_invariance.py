@@ -51,7 +51,7 @@ _PRODUCT = re.compile(
     r"|euclidean|transformer|multi_head)"
 )
 _REASONS = {
-    "grouped_mm": "the sizes of its groups are known only on the device",
+    "grouped_mm": "splitk takes no bias, and offsets only with a matrix on the left",
     "scaled_mm$": "splitk takes one float32 scale for each factor, row or column, "
     "and none for the result",
     "convolution_backward": "splitk has only that of a 1x1 convolution with "

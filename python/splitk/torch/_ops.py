@@ -20,7 +20,7 @@ aten = torch.ops.aten
 def refuse_forward_mode() -> None:
     """PyTorch would take the tangent of a custom op for zero."""
     if torch.autograd.forward_ad._current_level >= 0:
-        raise NotImplementedError("splitk.matmul has no forward-mode derivative")
+        raise NotImplementedError("splitk's products have no forward-mode derivative")
 
 
 # DTensor caches a rule by the arguments from the first integer on, and a dtype is
@@ -65,7 +65,7 @@ def infer_result(
     return a.new_empty(shape, dtype=getattr(torch, element.name))
 
 
-_AUTOCAST = DispatchKeySet(DispatchKey.AutocastCPU).add(DispatchKey.AutocastCUDA)
+AUTOCAST = DispatchKeySet(DispatchKey.AutocastCPU).add(DispatchKey.AutocastCUDA)
 
 
 def _run_autocast(
@@ -77,7 +77,7 @@ def _run_autocast(
     *others: Any,
 ) -> Any:
     a, b, out_dtype = autocast(a, b, out_dtype)
-    with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+    with torch._C._ExcludeDispatchKeyGuard(AUTOCAST):
         return matmul(a, b, c, bias, out_dtype, *others)
 
 
@@ -117,7 +117,7 @@ def _sum_in_order(x: Tensor, shape: torch.Size) -> Tensor:
     return x
 
 
-def _spread(x: Tensor) -> Tensor:
+def spread(x: Tensor) -> Tensor:
     """Keeps a CPU off its vector loop, whose scalar remainder has other bits."""
     return torch.stack([x, x], -1)[..., 0] if x.is_cpu else x
 
@@ -136,6 +136,25 @@ _BACKWARD: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "sigmoid": lambda grad, x: aten.sigmoid_backward(grad, x.sigmoid()),
     "tanh": lambda grad, x: aten.tanh_backward(grad, x.tanh()),
 }
+
+
+def differentiate_activation(
+    activation: str, grad: Tensor, x: Tensor, batch_invariant: bool
+) -> Tensor:
+    grad = grad.to(x.dtype)
+    if batch_invariant:
+        grad, x = spread(grad), spread(x)
+    return _BACKWARD[activation](grad, x)
+
+
+def get_gradient_types(a: Tensor, grad: Tensor) -> tuple[torch.dtype, torch.dtype]:
+    """Those of the backward pass's sums, and of its factors."""
+    real = torch.float64 if a.dtype == torch.float64 else torch.float32
+    # A gradient does not fit in 8 bits, nor that of a wider result in float16.
+    dtype = a.dtype if a.itemsize > 1 else torch.bfloat16
+    if dtype == torch.float16 and grad.dtype != dtype:
+        dtype = torch.float32
+    return real, dtype
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
@@ -158,10 +177,7 @@ def differentiate_epilogue(
     if ctx.activation:
         # The activation's input was never stored, so it is computed again.
         x = add_ranks(recompute())
-        grad = grad.to(x.dtype)
-        if batch_invariant:
-            grad, x = _spread(grad), _spread(x)
-        grad = _BACKWARD[ctx.activation](grad, x)
+        grad = differentiate_activation(ctx.activation, grad, x, batch_invariant)
     grad_c = None
     if needs_c:
         scaled = grad * ctx.beta if ctx.beta != 0 else torch.zeros_like(grad)
@@ -173,11 +189,7 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     a, b, c, bias = ctx.saved_tensors
     needs_a, needs_b, needs_c, needs_bias = (*ctx.needs_input_grad, False, False)[:4]
     *_, batch_invariant, chip = ctx.plan
-    real = torch.float64 if a.dtype == torch.float64 else torch.float32
-    # A gradient does not fit in 8 bits, nor that of a wider result in float16.
-    dtype = a.dtype if a.itemsize > 1 else torch.bfloat16
-    if dtype == torch.float16 and grad.dtype != dtype:
-        dtype = torch.float32
+    real, dtype = get_gradient_types(a, grad)
     recompute = partial(
         matmul, a, b, c, bias, real, ctx.alpha, ctx.beta, None, *ctx.plan
     )
@@ -214,7 +226,7 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     # `torch.compile` traces this under the forward pass's autocast.
-    with torch._C._ExcludeDispatchKeyGuard(_AUTOCAST):
+    with torch._C._ExcludeDispatchKeyGuard(AUTOCAST):
         return _differentiate(ctx, grad)
 
 
