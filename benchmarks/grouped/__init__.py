@@ -1,0 +1,1 @@
+"""Times grouped products through the public API, beside their peers."""
