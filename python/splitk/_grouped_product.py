@@ -35,8 +35,10 @@ class _Use(NamedTuple):
 
 
 class _Function:
+    """Unless it `shares` its source with other counts of tokens, it is static."""
+
     def __init__(self, tokens: int, shares: bool) -> None:
-        self._are_tokens_dynamic = not is_common_count(tokens)
+        self._are_tokens_dynamic = shares and not is_common_count(tokens)
         self._shares = shares
         self._arguments: list[_ir.Operand] = []
         self._sizes_and_strides: list[tuple[Shape, Shape]] = []

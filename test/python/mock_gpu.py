@@ -98,6 +98,14 @@ def unloading_spares_other_streams_and_captures():
     assert cuda.cuMockCountRashUnloads() == 0
 
 
+def a_mixture_is_tuned_for_any_count_of_tokens():
+    x, w = Array((5, 512)), Array((6, 512, 64))
+    routing = {"indices": Array((5, 3), np.int32), "routing_weights": Array((5, 3))}
+    winners = splitk.tune_grouped(x, w, candidates=1, progress=None, **routing)
+    assert len(winners) == 2 and "15x64x512" in winners[0].problem
+    assert "tuning file" in splitk.explain_grouped(x, w, **routing)
+
+
 def clusters_fit_the_gpu():
     a, b = Array((4, 4096)), Array((4096, 16))
     splitk.matmul(a, b, batch_invariant=True)

@@ -164,6 +164,12 @@ def test_gate(shape):
     np.testing.assert_allclose(d, expected, rtol=0, atol=1e-4)
 
 
+def test_a_gate_that_is_not_aligned():
+    x, gate, indices = make(2, K), make(2, K + 8)[:, 1 : K + 1], np.array([3, 0])
+    d = splitk.grouped_matmul(x, W, indices=indices, gate=gate)
+    assert_equal(d, multiply_rows(x * gate, W, indices))
+
+
 @pytest.mark.parametrize(
     "dtype", ["bfloat16", "float32", "float64", "float8_e4m3fn", "int8", "uint8"]
 )
@@ -383,6 +389,9 @@ def test_quantized_activations(name, blocks, rows):
     assert_equal(d, multiply_rows(real, w.dequantize("float32"), indices))
 
 
-def test_a_quantized_weight_needs_experts():
+def test_quantized_refusals():
+    x = splitk.QuantizedActivations(make(4, K, dtype=FP8), make_scales(4, 1))
+    with pytest.raises(TypeError, match="must be a QuantizedWeight"):
+        splitk.grouped_matmul(x, W, indices=PAIRS)
     with pytest.raises(ValueError, match=r"G by K by N.*\(256, 32\)"):
         splitk.grouped_matmul(make(4, 256), QUANTIZED["awq"]()[0], indices=PAIRS)

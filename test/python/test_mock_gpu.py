@@ -17,6 +17,7 @@ MOCK = Path(__file__).parents[2] / "build/mock"
         ("a_graph_keeps_its_scratch", "16"),
         ("only_idle_kernels_are_unloaded", "16"),
         ("unloading_spares_other_streams_and_captures", "16"),
+        ("a_mixture_is_tuned_for_any_count_of_tokens", "16"),
         ("clusters_fit_the_gpu", "16"),
         ("clusters_fit_the_gpu", "9"),
         ("plans_fit_the_gpu", "8"),

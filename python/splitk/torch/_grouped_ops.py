@@ -97,7 +97,9 @@ def sum_by_group(
         if a.numel() == 0 or b.numel() == 0:
             return _infer_sums(a, b, indices, groups, out_dtype).zero_()
         left, right, by_row = map(TORCH.describe, tensors)
-        problem = pose_sums_by_group(left, right, by_row, groups, get_element(out_dtype), chip)
+        problem = pose_sums_by_group(
+            left, right, by_row, groups, get_element(out_dtype), chip
+        )
         launch = remember(key, problem.prepare(TORCH, a))
     d = launch.allocators[0]()
     launch.run([*tensors, indices, d])
