@@ -153,12 +153,16 @@ void Timings::judge(StringRef name, const CostConstants &constants,
 Error mlir::splitk::refit(StringRef text, StringRef path,
                           const RefitOptions &options, raw_ostream &constants,
                           raw_ostream &report) {
+  CostConstants guesses;
+  for (const std::string &name : options.only)
+    if (!llvm::is_contained(llvm::make_first_range(guesses.getAll()), name))
+      return makeError("the cost model has no constant '{0}'", name);
   Timings timings;
   if (Error error = timings.read(text, path))
     return error;
   const PlannerOptions &planner = timings.planner;
   CostConstants fitted =
-      fitConstants(timings.problems, planner, options.rounds);
+      fitConstants(timings.problems, planner, options.rounds, options.only);
   timings.judge("built in", CostConstants::getBuiltIn(), options.explain,
                 report);
   timings.judge("fitted", fitted, options.explain, report);

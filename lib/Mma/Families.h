@@ -20,6 +20,11 @@ const MmaFamily &getWgmmaRsFamily();
 TileLayout getFactorLayout(const TileLayout &sum, const TileShape &instruction,
                            bool isB, int64_t depth, unsigned elementBits);
 
+/// `wgmma` and `mma.sync` keep different bits of an fp8 sum, so a
+/// batch-invariant product must stay with one. This says whether that is
+/// `wgmma`, which is far faster, and goes by nothing that changes with A.
+bool keepsFp8OnWgmma(const Problem &problem, const Chip &chip);
+
 /// The types of `multiply`'s instructions, after any swap.
 Arithmetic getArithmetic(const Multiply &multiply);
 

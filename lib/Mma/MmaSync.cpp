@@ -35,9 +35,10 @@ struct MmaSync final : RegisterFamily {
 
   bool takesAnyOrder() const override { return true; }
 
-  bool isWorthTrying(const Problem &, const Arithmetic &arithmetic,
-                     const Chip &chip, bool) const override {
-    return !arithmetic.getInstructions(&chip).empty();
+  bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
+                     const Chip &chip, bool batchInvariant) const override {
+    return !arithmetic.getInstructions(&chip).empty() &&
+           !(batchInvariant && keepsFp8OnWgmma(problem, chip));
   }
   bool hasShape(const TileShape &instruction) const override {
     return instruction != kScalarInstruction && instruction.m != 64;

@@ -16,6 +16,12 @@ bool splitk::hasWgmma(const Arithmetic &arithmetic) {
          llvm::is_contained({8, 16}, arithmetic.a.getIntOrFloatBitWidth());
 }
 
+bool splitk::keepsFp8OnWgmma(const Problem &problem, const Chip &chip) {
+  return chip.hasWgmma && problem.arithmetic.isFp8() &&
+         hasWgmma(problem.getArithmeticBetweenFolds()) && problem.hasFixedB &&
+         problem.b.contiguous == Dim::K && !problem.decodeB;
+}
+
 TileLayout splitk::getWgmmaSumLayout() {
   TileLayout layout = getMmaSumLayout({16, 8, 0});
   layout.warps = LinearMap::strided(kWarpgroupWarps, 16 * kRow);
@@ -49,11 +55,12 @@ struct Wgmma : MmaFamily {
                            depth, bits);
   }
 
-  /// It keeps fewer bits of an fp8 sum than `mma.sync` does.
   bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
                      const Chip &chip, bool batchInvariant) const override {
     return chip.hasWgmma && hasWgmma(arithmetic) && !problem.decodeA &&
-           !problem.decodeB && !(batchInvariant && arithmetic.isFp8());
+           !problem.decodeB &&
+           (!batchInvariant || !arithmetic.isFp8() ||
+            keepsFp8OnWgmma(problem, chip));
   }
   bool hasShape(const TileShape &instruction) const override {
     return instruction.m == 64;
@@ -118,7 +125,10 @@ struct WgmmaRs final : Wgmma {
   /// takes k in another order than `mma.sync` does for a packed one.
   bool isWorthTrying(const Problem &problem, const Arithmetic &arithmetic,
                      const Chip &chip, bool batchInvariant) const override {
-    return chip.hasWgmma && hasWgmma(arithmetic) && !batchInvariant &&
+    if (batchInvariant)
+      return keepsFp8OnWgmma(problem, chip) &&
+             (problem.decodeA || problem.a.contiguous == Dim::M);
+    return chip.hasWgmma && hasWgmma(arithmetic) &&
            problem.decodeA.has_value() != problem.decodeB.has_value();
   }
 

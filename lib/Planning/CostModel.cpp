@@ -87,7 +87,10 @@ public:
   Cost estimate() const;
 
 private:
+  double getElementsPerLoad(const OperandTile &operand) const;
   double getRegionClocks() const;
+  double getCopies() const;
+  double getProducerClocks() const;
   double getStepClocks() const;
   void boundMainLoop(Cost &cost) const;
   double getCombine() const;
@@ -147,63 +150,80 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
     ++load;
 }
 
+/// The elements of the product that one load of a decoded operand serves.
+double Estimator::getElementsPerLoad(const OperandTile &operand) const {
+  const Storage &stored = *operand.storage;
+  double perLoad = 128.0 / stored.elementBits;
+  double run = std::max<int64_t>(2, tiling.getDepthOrder().getSize() / 4);
+  double alongK =
+      std::min(run, stored.depthSharing * (operand.isAlongK() ? perLoad : 1));
+  // A group that outlasts a fragment is loaded once.
+  alongK *= std::max(1.0, stored.depthSharing / (4 * run));
+  bool hasRowRuns = !operand.index && plan.mma.family->takesAnyOrder() &&
+                    !tiling.getRowOperand().isAlongK();
+  if (!hasRowRuns)
+    return alongK;
+  return alongK *
+         std::min(operand.warpExtent / 8.0,
+                  stored.rowSharing * (operand.isAlongK() ? 1 : perLoad));
+}
+
 /// The instruction slots that a block's regions take for one K tile.
 double Estimator::getRegionClocks() const {
   constexpr double kLanesPerClock = 128;
-  double products = 1.0 * tile.m * tile.n * tile.k, instructions = 0;
+  // For each product, since warps that share an element each decode it.
+  double instructions = 0;
+  auto add = [&](const OperandTile &operand, double each) {
+    instructions += each / (operand.index ? plan.mma.warp.m : plan.mma.warp.n);
+  };
   if (problem.fold)
-    instructions = products / problem.fold->period *
-                   (1 + problem.fold->cost.instructions) * c.foldInstruction;
-  for (const OperandTile &operand : staged) {
-    if (!operand.isDecoded || (operand.operand > 1 && problem.fold))
-      continue;
-    // The elements of the product that one load serves.
-    const Storage &stored = *operand.storage;
-    double rows = operand.index
-                      ? operand.warpExtent / 8.0
-                      : operand.warpExtent / 8.0 / plan.mma.family->getWarps();
-    double depth = std::max<int64_t>(2, tiling.getDepthOrder().getSize() / 4);
-    double perLoad = 128.0 / stored.elementBits;
-    bool hasRowRuns = !operand.index && plan.mma.family->takesAnyOrder() &&
-                      !tiling.getRowOperand().isAlongK();
-    double served =
-        std::min(depth,
-                 stored.depthSharing * (operand.isAlongK() ? perLoad : 1)) *
-        (hasRowRuns ? std::min(rows, stored.rowSharing *
-                                         (operand.isAlongK() ? 1 : perLoad))
-                    : 1);
-    if (stored.depthSharing > 4 * depth)
-      served *= stored.depthSharing / (4 * depth);
-    double each = c.decodedLoad / served;
-    if (operand.operand < 2)
-      each +=
-          (plan.mma.family->takesAnyOrder() ? c.decodeInstruction
-                                            : c.orderedDecodeInstruction) *
-          (operand.operand ? problem.decodeB : problem.decodeA)->instructions;
-    instructions +=
-        each * products / (operand.index ? plan.mma.warp.m : plan.mma.warp.n);
-  }
-  return instructions / kLanesPerClock;
+    instructions = (1 + problem.fold->cost.instructions) * c.foldInstruction /
+                   problem.fold->period;
+  for (const OperandTile &factor : tiling.getOperands())
+    if (factor.isDecoded)
+      add(factor,
+          (factor.operand ? problem.decodeB : problem.decodeA)->instructions *
+              (plan.mma.family->takesAnyOrder() ? c.decodeInstruction
+                                                : c.orderedDecodeInstruction));
+  for (const OperandTile &operand : staged)
+    if (operand.isDecoded && (operand.operand < 2 || !problem.fold))
+      add(operand, c.decodedLoad / getElementsPerLoad(operand));
+  return instructions * tile.m * tile.n * tile.k / kLanesPerClock;
 }
 
-/// How long one block occupies its multiprocessor with one K tile.
-double Estimator::getStepClocks() const {
+/// The instructions with which warps copy one K tile.
+double Estimator::getCopies() const {
   double copies = 0;
   for (const OperandTile &operand : staged)
     if (!operand.isMapped)
       copies +=
           1.0 * operand.getRows() * operand.getColumns() /
-          (operand.operand < 2 ? operand.alignment : operand.getCopyWidth()) /
-          kLanes;
+          (operand.operand < 2 ? operand.alignment : operand.getCopyWidth());
+  return copies / kLanes;
+}
+
+/// How long one block occupies its multiprocessor with one K tile.
+double Estimator::getStepClocks() const {
   double copyClocks =
-      copies * (registerCopies ? c.registerCopy : c.copyInstruction);
+      getCopies() * (registerCopies ? c.registerCopy : c.copyInstruction);
   const MmaFamily &family = *plan.mma.family;
-  // A producer warp copies beside the others, but only as fast as one warp can.
   double clocks =
       family.getStepClocks(tiling, isTma ? 0 : copyClocks, c.getOwn(family));
-  if (problem.hasRegions())
-    clocks = norm({clocks, getRegionClocks()}, c.regionNorm);
-  return isTma ? std::max(clocks, copies * c.producerCopy) : clocks;
+  return problem.hasRegions() ? norm({clocks, getRegionClocks()}, c.regionNorm)
+                              : clocks;
+}
+
+/// How long a producer warp that also copies takes for one K tile.
+double Estimator::getProducerClocks() const {
+  double clocks = getCopies() * c.producerCopy;
+  if (!isTma || clocks == 0)
+    return 0;
+  for (const OperandTile &operand : staged)
+    if (operand.isMapped)
+      clocks +=
+          c.producerBox *
+          (tiling.stacksBoxes(operand) ? 1 : operand.getBoxes().getCount());
+  return clocks;
 }
 
 void Estimator::boundMainLoop(Cost &cost) const {
@@ -223,10 +243,12 @@ void Estimator::boundMainLoop(Cost &cost) const {
   // Idle multiprocessors leave some of the paths to memory unused.
   double rounds = ceilDiv(blocks, model.multiprocessors);
   double idle = (1 - blocks / (rounds * model.multiprocessors)) / rounds;
-  cost.memory = 1.0 * problem.batch * problem.k * uniqueBytes / bandwidth *
-                (1 + c.shortLinePenalty * (lineBytes < 128) +
-                 c.narrowLinePenalty * (lineBytes < 256)) *
-                (1 + c.idlePenalty * idle);
+  cost.memory =
+      1.0 * problem.batch * problem.k * uniqueBytes / bandwidth *
+      (1 + c.shortLinePenalty * (lineBytes < 128) +
+       c.narrowLinePenalty * (lineBytes < 256) +
+       c.packedLinePenalty * (problem.decodeB ? 32.0 / lineBytes : 0)) *
+      (1 + c.idlePenalty * idle);
 
   // Blocks that start early take whatever room there is, and so crowd together.
   double crowdedLoad = load;
@@ -235,10 +257,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
 
   double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
   double zeroLines =
-      problem.grouping
-          ? 0
-          : std::max(0.0, rows.getBytes() + columns.getBytes() - stepBytes) /
-                128;
+      std::max(0.0, rows.getBytes() + columns.getBytes() - stepBytes) / 128;
+  if (problem.grouping)
+    zeroLines = std::max(0.0, tile.n - problem.n / tilesN) * tile.k *
+                problem.b.getBitsPerElement() / 1024;
   // Neighbouring blocks that read the same lines share the requests. Those of a
   // cluster read different slices.
   bool sharesReads = plan.combine.clusterSize == 1 &&
@@ -276,8 +298,12 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (problem.decodeA || problem.decodeB)
     clocks *= 1 + c.fewDecodersPenalty / warpsPerScheduler;
   // Warps that load for themselves start each step with nothing to do.
-  if (isTma && (problem.fold || !plan.mma.family->leavesInFlight()))
+  if (isTma && !plan.mma.family->leavesInFlight() &&
+      (problem.hasRegions() || problem.grouping))
     clocks += waves * c.consumerStep;
+  // Nor has a warpgroup anything to do while it waits for a period's sums.
+  if (plan.mma.folds() && plan.mma.family->leavesInFlight())
+    clocks += waves * c.foldWait * plan.mma.warp.k / *plan.mma.period;
   if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
              waves * c.stagedStep;
@@ -287,10 +313,22 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (problem.hasRegions() && !tiling.fitsInStages())
     cost.latency += c.heldStage * cost.math / plan.pipeline.stages;
 
+  // Small groups draw unevenly, and a second wave would wait for the first.
+  if (problem.grouping && !plan.isStreamK() && resident <= load)
+    cost.latency += c.noRoom * steps;
+  cost.latency =
+      std::max(cost.latency, waves * steps * getProducerClocks() / clockMHz);
+  // A block of a grouped stream-K has many short items.
+  if (problem.grouping && plan.isStreamK())
+    cost.math += c.groupedItem * tiles / blocks;
+
+  double earlyPenalty =
+      problem.hasRegions() ? c.regionEarlyPenalty : c.earlyPenalty;
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
   cost.mainLoop =
-      norm({loads, traffic, cost.math}, c.overlapNorm) *
-          (plan.overlap == Overlap::Early ? 1 + c.earlyPenalty : 1) +
+      norm({loads, traffic, cost.math},
+           problem.hasRegions() ? c.regionOverlapNorm : c.overlapNorm) *
+          (plan.overlap == Overlap::Early ? 1 + earlyPenalty : 1) +
       c.drainSteps * stepClocks / clockMHz;
 }
 
@@ -325,7 +363,8 @@ double Estimator::getCombine() const {
     if (plan.hasLastArriver()) {
       double parts =
           plan.isStreamK() ? ceilDiv(blocks, tiles) + 1 : plan.getParts();
-      time += c.ticket;
+      time +=
+          problem.hasRegions() || problem.grouping ? c.slowTicket : c.ticket;
       clocks += parts * ownedBytes / c.lastArriverRate;
     }
     break;

@@ -34,7 +34,8 @@ using Vector = std::vector<double>;
 namespace {
 class Fitter {
 public:
-  Fitter(ArrayRef<TimedProblem> timed, const PlannerOptions &options);
+  Fitter(ArrayRef<TimedProblem> timed, const PlannerOptions &options,
+         ArrayRef<std::string> only);
   CostConstants run(unsigned rounds);
 
 private:
@@ -53,6 +54,8 @@ private:
   Vector descend(const Vector &start, double reach) const;
 
   const PlannerOptions &options;
+  /// The constant behind each unknown.
+  std::vector<size_t> free;
   std::vector<Group> groups;
   std::vector<Plan> plans;
   /// Like predictions, these are logarithms.
@@ -60,8 +63,13 @@ private:
 };
 } // namespace
 
-Fitter::Fitter(ArrayRef<TimedProblem> timed, const PlannerOptions &options)
+Fitter::Fitter(ArrayRef<TimedProblem> timed, const PlannerOptions &options,
+               ArrayRef<std::string> only)
     : options(options) {
+  CostConstants guesses;
+  for (auto [index, constant] : llvm::enumerate(guesses.getAll()))
+    if (only.empty() || llvm::is_contained(only, constant.first))
+      free.push_back(index);
   double total = 0;
   for (const TimedProblem &problem : timed) {
     if (problem.weight == 0)
@@ -81,8 +89,8 @@ Fitter::Fitter(ArrayRef<TimedProblem> timed, const PlannerOptions &options)
 CostConstants Fitter::getConstants(const Vector &unknowns) const {
   CostConstants constants;
   auto all = constants.getAll();
-  for (auto [constant, unknown] : llvm::zip_equal(all, unknowns))
-    *constant.second *= std::exp(unknown);
+  for (auto [index, unknown] : llvm::zip_equal(free, unknowns))
+    *all[index].second *= std::exp(unknown);
   return constants;
 }
 
@@ -170,7 +178,7 @@ Vector Fitter::descend(const Vector &start, double reach) const {
 }
 
 CostConstants Fitter::run(unsigned rounds) {
-  Vector unknowns(CostConstants().getAll().size()), slopes;
+  Vector unknowns(free.size()), slopes;
   double loss = getLoss(unknowns, predict(unknowns), slopes);
   double reach = kFirstReach;
   for (unsigned round = 0; round < rounds; ++round) {
@@ -188,8 +196,9 @@ CostConstants Fitter::run(unsigned rounds) {
 
 CostConstants splitk::fitConstants(ArrayRef<TimedProblem> problems,
                                    const PlannerOptions &options,
-                                   unsigned rounds) {
-  return Fitter(problems, options).run(rounds);
+                                   unsigned rounds,
+                                   ArrayRef<std::string> only) {
+  return Fitter(problems, options, only).run(rounds);
 }
 
 FitQuality splitk::judgeFit(const TimedProblem &problem,

@@ -18,9 +18,9 @@ static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
   int64_t steps = llvm::divideCeilSigned(problem.k, depth);
   // Even a few rows have several groups.
   constexpr int64_t kUsualGroups = 4;
-  int64_t tiles = llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1),
-                                         columnsPerBlock) *
-                  std::min(problem.groups, kUsualGroups);
+  int64_t tiles =
+      llvm::divideCeilSigned(std::max<int64_t>(problem.n, 1), columnsPerBlock) *
+      std::min(problem.groups, kUsualGroups);
   // More than a cluster can add must be long enough to pay for a second kernel.
   int64_t many = std::min(h100.multiprocessors / tiles, steps / 8);
   if (many >= 2 * kMaxClusterSize)
@@ -34,8 +34,9 @@ static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
 LogicalResult splitk::makeInvariant(Operation *op, Request &request) {
   constexpr int64_t kTileDepthBits = 2048;
   constexpr int64_t kUsualColumns = 1024;
+  request.problem.hasFixedB = !op->hasAttr(kAnyExtentAttrName);
   Problem problem = request.problem;
-  if (op->hasAttr(kAnyExtentAttrName))
+  if (!problem.hasFixedB)
     problem.n = kUsualColumns;
   if (ShapedType::isDynamic(problem.n) || ShapedType::isDynamic(problem.k))
     return op->emitOpError() << "needs a static N and K to be batch-invariant";

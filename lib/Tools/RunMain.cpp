@@ -99,6 +99,10 @@ struct Flags : CompileFlags {
              "print its constants, and keep them in any tuning file");
   cl::opt<unsigned> fitRounds =
       flag<unsigned>("fit-rounds", "Rounds of the fit", RefitOptions().rounds);
+  cl::list<std::string> fitOnly{
+      "fit-only",
+      cl::desc("The constants to fit; the others keep their guesses"),
+      cl::value_desc("names"), cl::CommaSeparated, cl::cat(category)};
   cl::list<std::string> shapes =
       perArgument("shape", "Sizes of an argument", "ARG=AxB");
   cl::list<std::string> strides =
@@ -361,7 +365,10 @@ int mlir::splitk::runMain(int argc, char **argv) {
     return 1;
   if (flags.survey || flags.fit) {
     Error error = refit(input->getBuffer(), input->getBufferIdentifier(),
-                        {flags.tuningFile, flags.fitRounds, flags.explain},
+                        {flags.tuningFile,
+                         flags.fitRounds,
+                         flags.explain,
+                         {flags.fitOnly.begin(), flags.fitOnly.end()}},
                         llvm::outs(), llvm::errs());
     return error ? reportError(llvm::toString(std::move(error))) : 0;
   }

@@ -48,6 +48,8 @@ struct RefitOptions {
   unsigned rounds = 16;
   /// Reports on each problem.
   bool explain = false;
+  /// If there are any, the constants to fit.
+  std::vector<std::string> only;
 };
 
 /// Fits the cost model to the timings in `text`, and prints its constants as

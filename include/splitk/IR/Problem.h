@@ -124,6 +124,8 @@ struct Problem {
   std::optional<RegionCost> decodeA, decodeB;
   std::optional<Fold> fold;
   SmallVector<SideInput, 0> sides;
+  /// For batch invariance: whether B is the same for any number of tokens.
+  bool hasFixedB = true;
 
   bool hasRegions() const { return decodeA || decodeB || fold; }
   /// The types in which instructions sum a period, if the plan has one.

@@ -58,6 +58,10 @@ public:
   /// What a launch costs on top when it cannot overlap the one before.
   double noOverlap = 1;
   double routing = 0.7;
+  double groupedItem = 0.3;
+  double noRoom = 0.5;
+  /// The ticket of a kernel with regions or groups.
+  double slowTicket = 2;
 
   // In bytes for each clock of one multiprocessor.
   double tmaRate = 47;
@@ -79,12 +83,16 @@ public:
   double registerCopy = 2.2;
   double tmaZeroLine = 5.2;
   double producerCopy = 12;
+  double producerBox = 120;
+  double foldWait = 100;
   double consumerStep = 200;
 
   // Pure numbers.
   double fewWarpsPenalty = 0.21;
   double shortLinePenalty = 0.26;
   double narrowLinePenalty = 0.052;
+  double regionEarlyPenalty = 0.05;
+  double packedLinePenalty = 0.2;
   double idlePenalty = 0.14;
   double earlyPenalty = 0.11;
   double tmaStraddlePenalty = 0.47;
@@ -95,13 +103,14 @@ public:
   double orderedDecodeInstruction = 1.3;
   double heldStage = 1;
   double decodedLoad = 2;
-  double foldInstruction = 1;
+  double foldInstruction = 3;
   double fewDecodersPenalty = 0.5;
   double narrowSideSteps = 2;
   /// Bounds on the same transfers add up more than bounds on different units.
   double memoryNorm = 4.7;
   double overlapNorm = 6.5;
   double regionNorm = 2;
+  double regionOverlapNorm = 3;
 
 private:
   /// In the order of `MmaFamily::getAll`.

@@ -26,9 +26,11 @@ struct TimedProblem {
 };
 
 /// Returns the constants, near the first guesses, with which the model best
-/// predicts the times and picks the fastest plans on the GPU of `options`.
+/// predicts the times and picks the fastest plans on the GPU of `options`. If
+/// `only` names some, the others keep their guesses.
 CostConstants fitConstants(ArrayRef<TimedProblem> problems,
-                           const PlannerOptions &options, unsigned rounds);
+                           const PlannerOptions &options, unsigned rounds,
+                           ArrayRef<std::string> only = {});
 
 /// How well the model does on one problem.
 struct FitQuality {

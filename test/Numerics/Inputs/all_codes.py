@@ -3,10 +3,9 @@
 A is the identity, so each element of the result is one element of B.
 """
 
-import sys
-
 import itertools
 import struct
+import sys
 
 K = 64
 

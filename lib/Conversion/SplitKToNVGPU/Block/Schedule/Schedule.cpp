@@ -120,10 +120,15 @@ static void emitStreamK(KernelBuilder &b, ScheduleOp op, Int block) {
     Int from = begin.max(tileBegin);
     item.kBegin = isSummed.select((from - tileBegin).toI32() * depth, 0);
     item.kEnd = item.kEnd.min((end - tileBegin).min(steps).toI32() * depth);
-    Int firstOwner = getOwner(tileBegin);
-    item.part = isSummed.select(block - firstOwner, 0);
-    item.parts =
-        isSummed.select(getOwner(tileBegin + steps - 1) - firstOwner + 1, 1);
+    // Only a block's first and last tiles are worth the divisions.
+    Int isShared = ((tileBegin < begin) | (end < tileBegin + steps)) & isSummed;
+    auto getOwners = [&] {
+      return Values{getOwner(tileBegin), getOwner(tileBegin + steps - 1)};
+    };
+    Values owners = b.when(isShared, getOwners, Values(2, block));
+    Int firstOwner = b.wrap(owners[0]);
+    item.part = block - firstOwner;
+    item.parts = b.wrap(owners[1]) - firstOwner + 1;
     // Each further item starts a new tile or a new block, so no two share a
     // sum.
     item.firstSlot = item.tile + firstOwner;
