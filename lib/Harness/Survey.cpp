@@ -15,7 +15,6 @@
 using namespace mlir;
 using namespace mlir::splitk;
 using llvm::Error;
-using llvm::Expected;
 using llvm::formatv;
 
 /// The layers of well-known models, and the products that split-K is known for.

@@ -5,8 +5,10 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
-/// From sm_90 on, only other instructions reach the peak rate.
-static constexpr FittedConstant kConstants[] = {{"share_of_peak", 0.65}};
+/// From sm_90 on, only other instructions reach the peak rate, and ptxas widens
+/// each fragment of fp8 to f16.
+static constexpr FittedConstant kConstants[] = {{"share_of_peak", 0.65},
+                                                {"fp8_widening", 1}};
 
 namespace {
 struct MmaSync final : RegisterFamily {
@@ -61,9 +63,14 @@ struct MmaSync final : RegisterFamily {
   ArrayRef<FittedConstant> getConstants() const override { return kConstants; }
   double getStepClocks(const Tiling &tiling, double copyClocks,
                        ArrayRef<double> constants) const override {
-    double share = tiling.getPlan().chip->version >= 90 ? constants[0] : 1;
-    return std::max(getTensorCoreClocks(tiling) / share,
-                    getSharedReadClocks(tiling) + copyClocks);
+    double multiplies = getTensorCoreClocks(tiling);
+    double reads = getSharedReadClocks(tiling);
+    if (tiling.getPlan().chip->version >= 90) {
+      multiplies /= constants[0];
+      if (tiling.getProblem().arithmetic.isFp8())
+        multiplies = 2 * multiplies + constants[1] * reads;
+    }
+    return std::max(multiplies, reads + copyClocks);
   }
 
   int64_t getFragmentDepth(const Tiling &tiling) const override {

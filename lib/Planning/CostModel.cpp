@@ -35,8 +35,11 @@ static double getLikelyGroups(const Problem &problem) {
 double splitk::getLikelyRowTiles(const Problem &problem, int64_t rows) {
   if (problem.groups == 1)
     return std::max(1.0, ceilDiv(problem.m, rows));
+  // Real routing is skewed, so the groups' sizes are taken to be geometric.
   double groups = getLikelyGroups(problem);
-  return std::max(groups, std::floor(1.0 * problem.m / rows + groups / 2));
+  double hasMore = std::max(0.0, 1 - groups / std::max<int64_t>(problem.m, 1));
+  return std::min<double>(std::round(groups / (1 - std::pow(hasMore, rows))),
+                          std::max<int64_t>(problem.getMostRowTiles(rows), 1));
 }
 
 CostModel::CostModel(const Chip &chip, const PlannerOptions &options)
@@ -143,8 +146,11 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
       std::floor(std::min({(model.sharedBytes + 1024.0) / (shared + 1024),
                            2048 / threads, 65536 / (registers * threads)})));
   double clusters = blocks / plan.combine.clusterSize;
-  waves = ceilDiv(clusters,
-                  model.getClusterCapacity(plan.combine.clusterSize, resident));
+  // Large clusters that share multiprocessors seldom pack without gaps.
+  constexpr double kPacking = 0.94;
+  double packing = plan.combine.clusterSize > 2 && resident > 1 ? kPacking : 1;
+  waves = ceilDiv(clusters, packing * model.getClusterCapacity(
+                                          plan.combine.clusterSize, resident));
   load = ceilDiv(blocks, model.multiprocessors);
   if (model.getClusterCapacity(plan.combine.clusterSize, load) < clusters)
     ++load;
@@ -235,11 +241,16 @@ void Estimator::boundMainLoop(Cost &cost) const {
   for (const SideInput &side : problem.sides)
     (side.dim == Dim::M ? bytesA : bytesB) +=
         problem.getSize(side.dim) * side.storage.getBitsPerElement() / 8;
-  double uniqueBytes = bytesA + bytesB * getLikelyGroups(problem);
   int64_t lineBytes =
       std::min(rows.getLineLength() * rows.storage->elementBits,
                columns.getLineLength() * columns.storage->elementBits) /
       8;
+  // A group's row tiles come too far apart to share its weights in the cache.
+  double readsOfB = problem.groups > 1 ? tilesM : 1;
+  // Memory gives whole sectors, however little of a packed line a tile has.
+  if (problem.decodeB)
+    readsOfB *= std::max(1.0, 32.0 / lineBytes);
+  double uniqueBytes = bytesA + bytesB * readsOfB;
   // Idle multiprocessors leave some of the paths to memory unused.
   double rounds = ceilDiv(blocks, model.multiprocessors);
   double idle = (1 - blocks / (rounds * model.multiprocessors)) / rounds;
@@ -302,15 +313,17 @@ void Estimator::boundMainLoop(Cost &cost) const {
       (problem.hasRegions() || problem.grouping))
     clocks += waves * c.consumerStep;
   // Nor has a warpgroup anything to do while it waits for a period's sums.
-  if (plan.mma.folds() && plan.mma.family->leavesInFlight())
+  bool waitsForFolds = plan.mma.folds() && plan.mma.family->leavesInFlight();
+  if (waitsForFolds)
     clocks += waves * c.foldWait * plan.mma.warp.k / *plan.mma.period;
   if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
              waves * c.stagedStep;
   cost.math = clocks * steps / clockMHz;
 
-  // A stage that is being decoded is not on its way.
-  if (problem.hasRegions() && !tiling.fitsInStages())
+  // A stage that is being decoded or waited for is not on its way.
+  bool holdsStages = problem.hasRegions() || waitsForFolds;
+  if (holdsStages && !tiling.fitsInStages())
     cost.latency += c.heldStage * cost.math / plan.pipeline.stages;
 
   // Small groups draw unevenly, and a second wave would wait for the first.
@@ -325,11 +338,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
   double earlyPenalty =
       problem.hasRegions() ? c.regionEarlyPenalty : c.earlyPenalty;
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
-  cost.mainLoop =
-      norm({loads, traffic, cost.math},
-           problem.hasRegions() ? c.regionOverlapNorm : c.overlapNorm) *
-          (plan.overlap == Overlap::Early ? 1 + earlyPenalty : 1) +
-      c.drainSteps * stepClocks / clockMHz;
+  cost.mainLoop = norm({loads, traffic, cost.math},
+                       holdsStages ? c.regionOverlapNorm : c.overlapNorm) *
+                      (plan.overlap == Overlap::Early ? 1 + earlyPenalty : 1) +
+                  c.drainSteps * stepClocks / clockMHz;
 }
 
 double Estimator::getCombine() const {

@@ -26,6 +26,19 @@ static int64_t getInvariantPartitions(const Problem &problem, int64_t depth) {
   if (many >= 2 * kMaxClusterSize)
     return many;
   int64_t partitions = std::clamp<int64_t>(steps / 2, 1, kMaxClusterSize);
+  // Decoding is bound by the busiest multiprocessor, not by memory.
+  if (problem.decodeB) {
+    constexpr int64_t kStartingSteps = 2;
+    auto getSteps = [&](int64_t count) {
+      return llvm::divideCeil(tiles * count, h100.multiprocessors) *
+             (llvm::divideCeil(steps, count) + kStartingSteps);
+    };
+    int64_t best = 1;
+    for (int64_t count = 2; count <= partitions; ++count)
+      if (getSteps(count) < getSteps(best))
+        best = count;
+    return best;
+  }
   while (partitions > 1 && h100.getClusterCapacity(partitions) < tiles)
     --partitions;
   return partitions;

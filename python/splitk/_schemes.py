@@ -118,7 +118,8 @@ class _Reader:
     ) -> tuple[Part, str]:
         """Each element serves a `run` of the flattened N by K matrix.
 
-        Also returns the ops that make it `%name.value`, which need `%flat`.
+        Also returns the ops that make it `%name.value`, from the row's flat `%start`
+        and the `%column`.
         """
         size, why = -(-self.n * self.k // run), f"one element for each {run} weights"
         self.library.check_owns(array)
@@ -134,9 +135,15 @@ class _Reader:
             axes = [Axis(Index("n", run // self.k), size, 0)]
         else:
             axes = [Axis(None, size, 0)]
+            # Counting in whole blocks shows that a block needs only one lookup.
+            block = math.gcd(self.k, run)
             text = f"""\
-    %{name}.run = arith.constant {run} : index
-    %{name}.at = arith.divui %flat, %{name}.run : index
+    %{name}.block = arith.constant {block} : index
+    %{name}.run = arith.constant {run // block} : index
+    %{name}.above = arith.divui %start, %{name}.block : index
+    %{name}.left = arith.divui %column, %{name}.block : index
+    %{name}.before = arith.addi %{name}.above, %{name}.left : index
+    %{name}.at = arith.divui %{name}.before, %{name}.run : index
     %{name}.value = splitk.lookup %{name}[%{name}.at] : !splitk.table<{mlir}>"""
         return self._add(name, array, dtypes, (size, *ones), axes, why), text
 

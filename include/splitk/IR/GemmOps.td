@@ -110,7 +110,8 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
     | `#splitk.grouping<offsets>` | `(b)` | the first whose entry is above m |
     | `#splitk.grouping<indices>` | `(m)` | entry m, if that is a group's number |
 
-    The number of groups is static, and neither A nor the output is indexed by b.
+    The number of groups is static. With `indices`, it is the size of the axes
+    that b indexes, or 1 if there are none. A and the output have no such axis.
     Rows may share a row of A, as in `(m floordiv 8, k)`. A row without a group
     has a sum of zero, and its epilogue reads zero from inputs that b indexes.
   }];

@@ -256,6 +256,14 @@ Elements Operands::Call::compute(Operation &op) {
   uint32_t bits = 0;
   for (const Elements *operand : operands)
     bits |= operand->bits;
+  // Neighbours share a block's number, and so all that is looked up by it.
+  APInt divisor;
+  if (isa<arith::DivUIOp>(op) &&
+      matchPattern(op.getOperand(1), m_ConstantInt(&divisor)) &&
+      divisor.isPowerOf2() && divisor.isStrictlyPositive())
+    if (auto coordinate = op.getOperand(0).getDefiningOp<IndexOp>();
+        coordinate && coordinate.getDim() != Dim::M)
+      bits = getBits(coordinate.getDim(), divisor.getSExtValue());
   return generate(bits, [&](uint32_t index) -> Value {
     Values own = llvm::map_to_vector(
         operands, [&](const Elements *operand) { return (*operand)[index]; });
