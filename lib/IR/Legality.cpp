@@ -18,8 +18,12 @@ static constexpr int64_t kMaxCopiesPerStep = 256;
 /// And this the time to compile a K tile.
 static constexpr int64_t kMaxRegionOpsPerStep = 32768;
 
-static Violation checkAlignment(StringRef field, int64_t alignment,
-                                const Storage &storage) {
+static Violation checkAlignment(const Problem &problem, StringRef field,
+                                int64_t alignment, const Storage &storage) {
+  if (problem.grouping && storage.isStaged && storage.elementBits == 4 &&
+      storage.contiguous == Dim::M)
+    return "with a grouping, i4 must not be contiguous along M, since the two "
+           "rows of a byte may belong to different groups";
   if (alignment > storage.possibleAlignment)
     return formatv("{0} = {1} must divide the operand's address, strides and "
                    "contiguous extent, and span at most 16 bytes; the nearest "
@@ -78,9 +82,9 @@ static Violation checkFactors(const Problem &problem, const Plan &plan) {
   Tiling tiling(problem, plan);
   for (const OperandTile &operand : tiling.getOperands()) {
     const Storage &storage = *operand.storage;
-    if (Violation violation =
-            checkAlignment(operand.operand ? "alignment_b" : "alignment_a",
-                           operand.alignment, storage))
+    if (Violation violation = checkAlignment(
+            problem, operand.operand ? "alignment_b" : "alignment_a",
+            operand.alignment, storage))
       return violation;
     if (!operand.isDecoded && storage.elementBits == 4 &&
         storage.contiguous != Dim::K)
@@ -304,7 +308,7 @@ Violation splitk::checkResources(const Problem &problem, const Plan &plan) {
   if (Violation violation = checkStages(problem, plan))
     return violation;
   if (Violation violation =
-          checkAlignment("alignment_d", plan.alignmentD, problem.d))
+          checkAlignment(problem, "alignment_d", plan.alignmentD, problem.d))
     return violation;
   Tiling tiling(problem, plan);
   if (problem.d.elementBits == 4 && !plan.hasSecondKernel() &&
@@ -343,7 +347,7 @@ Violation splitk::checkPlan(const Problem &problem, const ReducePlan &plan) {
   if (Violation violation = checkOverlap(*plan.chip, plan.overlap))
     return violation;
   if (Violation violation =
-          checkAlignment("reduce_width", plan.width, problem.d))
+          checkAlignment(problem, "reduce_width", plan.width, problem.d))
     return violation;
   if (plan.width > plan.columns)
     return formatv("reduce_width = {0} must divide reduce_columns = {1}; the "

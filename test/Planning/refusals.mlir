@@ -104,3 +104,18 @@ func.func @pins_disagree(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: m
   }
   return
 }
+
+// -----
+
+func.func @rows_that_share_a_byte(%a: memref<8x64xi8>, %b: memref<2x16x64xi8>, %g: memref<8xi32>, %d: memref<16x8xi4>) {
+  // expected-error @below {{with a grouping, i4 must not be contiguous along M}}
+  splitk.gemm {grouping = #splitk.grouping<indices>, indexing_maps = [
+      affine_map<(b, m, n, k) -> (m, k)>, affine_map<(b, m, n, k) -> (b, n, k)>,
+      affine_map<(b, m, n, k) -> (m)>, affine_map<(b, m, n, k) -> (n, m)>]}
+      ins(%a, %b, %g : memref<8x64xi8>, memref<2x16x64xi8>, memref<8xi32>) outs(%d : memref<16x8xi4>) {
+  ^bb0(%s: i32):
+    %t = arith.trunci %s : i32 to i4
+    splitk.yield %t : i4
+  }
+  return
+}
