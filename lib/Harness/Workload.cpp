@@ -17,6 +17,7 @@
 #include "llvm/ADT/SmallSet.h"
 
 #include <cmath>
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -97,20 +98,43 @@ void WorkloadBuilder::chooseOpenStrides(const rt::ArgumentInfo &argument,
   }
 }
 
-/// How many elements of a product share each one along `axis` of `argument`.
-static int64_t getSharing(Value argument, unsigned axis) {
+/// The extent of `own`, the dynamic axis of `dim` in one of `accesses`. If they
+/// count `dim` in different units, it is the first from `size` on that suits
+/// all.
+static int64_t chooseExtent(ArrayRef<Access> accesses, Dim dim,
+                            const Piece &own, int64_t size) {
+  int64_t unit = 1;
+  bool areAlike = true;
+  for (const Access &access : accesses) {
+    if (!access.uses(dim))
+      continue;
+    const Piece &last = access.getPieces(dim).back();
+    areAlike &= !last.mayBeShared && last.divisor == own.divisor;
+    if (!last.mayBeShared && last.divisor <= kMaxDimension &&
+        unit <= kMaxDimension)
+      unit = std::lcm(unit, last.divisor);
+  }
+  return areAlike ? size
+                  : llvm::divideCeil(llvm::alignTo(size, unit), own.divisor);
+}
+
+/// The extent of a dynamic `axis`, as the product that takes `argument` needs
+/// it.
+static int64_t chooseExtent(Value argument, unsigned axis, int64_t size) {
   for (OpOperand &use : argument.getUses()) {
     if (!isProduct(use.getOwner()))
       continue;
-    Access access = cast<IndexedOpInterface>(use.getOwner())
-                        .getAccesses()[use.getOperandNumber()];
+    SmallVector<Access> accesses =
+        cast<IndexedOpInterface>(use.getOwner()).getAccesses();
     for (Dim dim : kDims)
-      if (ArrayRef<Piece> pieces = access.getPieces(dim);
-          !pieces.empty() && pieces.back().axis == axis &&
-          pieces.back().mayBeShared)
-        return pieces.back().divisor;
+      if (ArrayRef<Piece> pieces =
+              accesses[use.getOperandNumber()].getPieces(dim);
+          !pieces.empty() && pieces.back().axis == axis)
+        if (int64_t extent = chooseExtent(accesses, dim, pieces.back(), size);
+            extent != size)
+          return extent;
   }
-  return 1;
+  return size;
 }
 
 Error WorkloadBuilder::chooseLayout(unsigned index) {
@@ -137,11 +161,10 @@ Error WorkloadBuilder::chooseLayout(unsigned index) {
   BufferLayout &layout = layouts.emplace_back();
   layout.type = argument.type;
   for (auto [axis, size] : llvm::enumerate(argument.sizes))
-    layout.sizes.push_back(
-        size.isLiteral() ? size.getLiteral()
-                         : llvm::divideCeilSigned(
-                               options.dynamicSize,
-                               getSharing(function.getArgument(index), axis)));
+    layout.sizes.push_back(size.isLiteral()
+                               ? size.getLiteral()
+                               : chooseExtent(function.getArgument(index), axis,
+                                              options.dynamicSize));
   layout.sizes = sizes.value_or(layout.sizes);
   if (llvm::any_of(layout.sizes, [](int64_t size) { return size < 0; }))
     return makeError("argument {0} has a negative size", index);

@@ -116,3 +116,18 @@ func.func @long_fields(%a: tensor<4x64xbf16>, %words: tensor<64x8xi32>, %d: tens
   } -> tensor<4x8xf32>
   return %y : tensor<4x8xf32>
 }
+
+// -----
+
+// A dynamic M is rounded up to whole tokens, in all operands alike.
+// EXACT: @terms: check passed (exact)
+func.func @terms(%a: memref<?x16xf16>, %b: memref<4x16x8xf16>, %groups: memref<?xi32>, %d: memref<5x?x8xf32>) {
+  splitk.gemm {grouping = #splitk.grouping<indices>, indexing_maps = [
+      affine_map<(b, m, n, k) -> (m floordiv 5, k)>, affine_map<(b, m, n, k) -> (b, k, n)>,
+      affine_map<(b, m, n, k) -> (m)>, affine_map<(b, m, n, k) -> (m mod 5, m floordiv 5, n)>]}
+      ins(%a, %b, %groups : memref<?x16xf16>, memref<4x16x8xf16>, memref<?xi32>) outs(%d : memref<5x?x8xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
