@@ -103,10 +103,10 @@ def write_decoding(
     """
     is_stored = not format_.code.text and format_.code.value.element.bytes == 1
     inner, outer = list(format_.scales), list[Term]()
-    while inner and not inner[-1].depth_sharing and not transposes:
+    while inner and inner[-1].suits_epilogue and not transposes:
         outer.insert(0, inner.pop())
     # To scale the sums of a block costs less than to scale each of its weights.
-    sharing = math.gcd(a_block, *(term.depth_sharing for term in inner))
+    sharing = math.gcd(a_block, *(x.depth_sharing or LONGEST_PERIOD for x in inner))
     period = math.gcd(sharing, LONGEST_PERIOD)
     folds = is_stored and sharing > 0 and period >= SHORTEST_PERIOD and not transposes
     if a.bytes == 1 and not (is_stored and (folds or not sharing)):

@@ -87,6 +87,12 @@ class Term(NamedTuple):
             return 1
         return math.gcd(*(x.divisor for x in self.parts[0].get_indices("k")))
 
+    @property
+    def suits_epilogue(self) -> bool:
+        """An epilogue's input has an element for each column, or one for all."""
+        columns = self.parts[0].get_indices("n")
+        return not self.depth_sharing and all(x.divisor == 1 for x in columns)
+
 
 class Format(NamedTuple):
     """weight[k, n] = code * (scales[0] * scales[1] ...).

@@ -181,6 +181,15 @@ def test_quantized_activations(case, columns, device):
     assert_near(y, values.float() * spread, weight.dequantize("float32"), 2**-11)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.int8])
+def test_blocks_that_span_all_of_k(dtype):
+    codes, scales = make(40, 64, dtype=torch.int8), torch.tensor([[0.5], [2], [4]])
+    weight = QuantizedWeight.from_int8(codes, scales, block=(16, 128))
+    x = make(3, 64, dtype=dtype)
+    y = splitk.matmul(x, weight, out_dtype="float32")
+    assert_near(y, x, (codes * scales.repeat_interleave(16, 0)[:40]).T, 0)
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")
