@@ -140,6 +140,11 @@ class _Reader:
     %{name}.value = splitk.lookup %{name}[%{name}.at] : !splitk.table<{mlir}>"""
         return self._add(name, array, dtypes, (size, *ones), axes, why), text
 
+    def add_experts(self, array: Array) -> Part:
+        """A product counts its groups by what they index, and tables have no map."""
+        dtype, shape = get_element(array.dtype).name, tuple(array.shape[1:])
+        return self._add("experts", array, [dtype], shape, [], "its experts")
+
     def finish(self, name: str, element: Element, code: Term, *scales: Term) -> Stored:
         format_ = Format(name, self.k, self.n, self.experts, element, code, scales)
         arrays = tuple(self._arrays[part.name] for part in format_.parts)
@@ -544,6 +549,8 @@ def read_nf4(
     %centred = arith.mulf %fraction, %nested_absmax.value : f32
     %scale = arith.addf %centred, %nested_offset : f32"""
         scale = Term((largest, nested, table, offset), text, Value("%scale", F32))
+    if reader.experts and codes.is_table:
+        code = code._replace(parts=(*code.parts, reader.add_experts(absmax)))
     element = get_element(states[0].get("dtype", "float32"))
     return reader.finish(f"NF4 in blocks of {block}", element, code, scale)
 
@@ -562,6 +569,8 @@ def read_region(
         raise ValueError("decode may take only the splitk.index of n and of k")
     if not tensors:
         raise ValueError("a weight needs at least one tensor")
+    if len(shape) == 3 and all(indices is None for _, indices in tensors.values()):
+        raise ValueError("a tensor of experts needs indices, since tables are shared")
     reader = _Reader(find_library(next(iter(tensors.values()))[0]), sizes[:-2])
     reader.k, reader.n = sizes[-2:]
     parts = []

@@ -395,3 +395,17 @@ def test_quantized_refusals():
         splitk.grouped_matmul(x, W, indices=PAIRS)
     with pytest.raises(ValueError, match=r"G by K by N.*\(256, 32\)"):
         splitk.grouped_matmul(make(4, 256), QUANTIZED["awq"]()[0], indices=PAIRS)
+
+
+def test_experts_whose_tensors_are_all_looked_up():
+    """With an odd K, even the bytes of NF4 cross rows."""
+    w = Weight.from_nf4(
+        make_bits(G, 33 * 4, 1, dtype=np.uint8),
+        make_scales(G, 5, dtype=np.float32),
+        np.arange(16, dtype=np.float32),
+        {"shape": [8, 33], "blocksize": 64},
+    )
+    x, indices, dense = make(4, 33), np.array([4, 0, G, 2]), w.dequantize()
+    d = splitk.grouped_matmul(x, w, indices=indices, out_dtype="float32")
+    assert_equal(d, multiply_rows(x, dense, indices))
+    assert_equal(splitk.matmul(x, w[4], out_dtype="float32"), x @ dense[4])
