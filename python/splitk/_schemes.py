@@ -414,7 +414,7 @@ def read_bytes(
     elif block is None and len(own) == 1:
         part, title = reader.add(name, scale, _REALS, "n"), "per channel"
     else:
-        if block is not None and len(block) != 2:
+        if block is not None and np.asarray(block).shape != (2,):
             raise ValueError(f"a block must have a size along N and K, but is {block}")
         sizes = reader.n, reader.k
         counts = reader.get_shape(name, scale, 2)

@@ -354,6 +354,7 @@ REFUSALS = [
     (ValueError, "only the splitk.index of n", lambda: region(decode="%m = splitk.index m splitk.yield %w : bf16")),
     (ValueError, r"\(32, 1\) for a scale in each channel", lambda: change("fp8-channel", scale=torch.t)),
     (ValueError, "needs indices, since tables are shared", lambda: QuantizedWeight.from_region((2, 8, 4), "splitk.yield %w : bf16", t=(make(4), None))),
+    (ValueError, "a size along N and K, but is 128", lambda: QuantizedWeight.from_fp8(FP8, make(1, 2), block=128)),
     (ValueError, "must end in a splitk.yield", lambda: region(decode="")),
     (splitk.CompileError, "undeclared SSA value", lambda: region(decode="splitk.yield %x : f32").dequantize()),
 ]
