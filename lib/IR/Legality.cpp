@@ -383,3 +383,19 @@ bool splitk::isComplete(const Problem &problem, PlanAttr attr) {
   return plan && (plan->combine.reduce || !plan->hasSecondKernel() ||
                   problem.kind == Problem::Kind::PartialGemm);
 }
+
+bool splitk::canSplitGroups(Operation *op) {
+  if (!isa<GemmOp>(op) || getGrouping(op) != Grouping::Indices)
+    return true;
+  SmallVector<Access> accesses = cast<IndexedOpInterface>(op).getAccesses();
+  auto countsAll = [&](ArrayRef<Access> some) {
+    return getStaticSize(some, Dim::Batch) ==
+           getStaticSize(accesses, Dim::Batch);
+  };
+  size_t factors = getFirstEpilogueInput(op);
+  ArrayRef<Access> rest = ArrayRef(accesses).drop_front(factors);
+  return countsAll(ArrayRef(accesses).take_front(factors)) &&
+         (countsAll(rest) || llvm::none_of(rest, [](const Access &access) {
+            return access.uses(Dim::Batch);
+          }));
+}

@@ -58,6 +58,9 @@ static PlanAttr getPins(Operation *op, const PlannerOptions &options) {
   PlanAttr pins = PlanAttr::getOpen(op->getContext())
                       .fillFrom(op->getAttrOfType<PlanAttr>("plan"))
                       .fillFrom(options.pins);
+  if (!canSplitGroups(op))
+    pins =
+        pins.fillFrom(parsePlanFields("combine = last_arriver", op->getLoc()));
   // The promise covers what the caller passes, not what the function computes.
   if (pins.getConstantB() == true && !isa<ReduceOp>(op) &&
       !isReadOnlyInput(op->getOperand(1)))

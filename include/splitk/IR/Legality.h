@@ -35,6 +35,10 @@ Violation checkPlan(const Problem &problem, PlanAttr attr);
 /// Whether `attr`, which may be null, leaves nothing for the planner to choose.
 bool isComplete(const Problem &problem, PlanAttr attr);
 
+/// Whether a `gemm`, if it were split into a `partial_gemm` and a `reduce`,
+/// would leave each of them an operand that tells the number of groups.
+bool canSplitGroups(Operation *op);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_IR_LEGALITY_H

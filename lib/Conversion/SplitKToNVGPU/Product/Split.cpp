@@ -2,6 +2,7 @@
 
 #include "splitk/Conversion/SplitKToNVGPU/Passes.h"
 #include "splitk/IR/GemmOps.h"
+#include "splitk/IR/Legality.h"
 #include "splitk/IR/Tiling.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -95,9 +96,16 @@ struct SplitPass : splitk::impl::SplitKSplitBase<SplitPass> {
   void runOnOperation() override {
     getOperation()->walk([&](GemmOp gemm) {
       std::optional<Plan> plan = Plan::get(gemm.getPlanAttr());
-      if (plan && plan->hasSecondKernel() && plan->combine.reduce &&
-          !gemm.getResult())
-        split(gemm, *plan);
+      if (!plan || !plan->hasSecondKernel() || !plan->combine.reduce ||
+          gemm.getResult())
+        return;
+      if (canSplitGroups(gemm))
+        return split(gemm, *plan);
+      gemm.emitOpError()
+          << "has no legal plan with combine = parallel, for which the factors "
+             "and any epilogue input by group each need a static axis of all "
+             "groups; the nearest is combine = last_arriver";
+      signalPassFailure();
     });
   }
 };
