@@ -181,6 +181,15 @@ def test_quantized_activations(case, columns, device):
     assert_near(y, values.float() * spread, weight.dequantize("float32"), 2**-11)
 
 
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.int8])
+def test_blocks_that_span_all_of_k(dtype):
+    codes, scales = make(40, 64, dtype=torch.int8), torch.tensor([[0.5], [2], [4]])
+    weight = QuantizedWeight.from_int8(codes, scales, block=(16, 128))
+    x = make(3, 64, dtype=dtype)
+    y = splitk.matmul(x, weight, out_dtype="float32")
+    assert_near(y, x, (codes * scales.repeat_interleave(16, 0)[:40]).T, 0)
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")
@@ -344,6 +353,8 @@ REFUSALS = [
     (ValueError, "an index must be n or k.*'k [+] 1'", lambda: region("n, k + 1")),
     (ValueError, "only the splitk.index of n", lambda: region(decode="%m = splitk.index m splitk.yield %w : bf16")),
     (ValueError, r"\(32, 1\) for a scale in each channel", lambda: change("fp8-channel", scale=torch.t)),
+    (ValueError, "needs indices, since tables are shared", lambda: QuantizedWeight.from_region((2, 8, 4), "splitk.yield %w : bf16", t=(make(4), None))),
+    (ValueError, "a size along N and K, but is 128", lambda: QuantizedWeight.from_fp8(FP8, make(1, 2), block=128)),
     (ValueError, "must end in a splitk.yield", lambda: region(decode="")),
     (splitk.CompileError, "undeclared SSA value", lambda: region(decode="splitk.yield %x : f32").dequantize()),
 ]
