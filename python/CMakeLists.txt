@@ -1,13 +1,20 @@
 find_package(Python 3.11 REQUIRED
   COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind REQUIRED CONFIG)
+# XLA's FFI is headers only, so nothing of jaxlib is linked.
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -c "import jaxlib; print(jaxlib.__path__[0])"
+  OUTPUT_VARIABLE jaxlib_dir OUTPUT_STRIP_TRAILING_WHITESPACE
+  COMMAND_ERROR_IS_FATAL ANY)
 
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   src/Call.cpp
   src/Compiler.cpp
   src/Core.cpp
   src/Tensors.cpp
-  src/Worker.cpp)
+  src/Worker.cpp
+  src/Xla.cpp)
+target_include_directories(_core SYSTEM PRIVATE ${jaxlib_dir}/include)
 target_compile_options(_core PRIVATE -O2 -Wall -Wextra)
 target_link_libraries(_core PRIVATE SplitKCAPI)
 

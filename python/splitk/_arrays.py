@@ -50,6 +50,7 @@ def get_common_device(layouts: Sequence[Layout]) -> int:
 class Library(ABC):
     # Whether memory that is allocated during a capture stays the graph's.
     allocates_for_graphs = False
+    is_jax = False
 
     @abstractmethod
     def describe(self, array: Array) -> Layout: ...
@@ -174,7 +175,7 @@ class CuPy(_ByteStrided):
 
 
 class DLPack(Library):
-    """Any library of the array API standard, such as JAX.
+    """Any library of the array API standard.
 
     These have no current stream. So kernels run on the default one, for which
     `__dlpack__` readies an array, and have finished when a call returns.
@@ -220,9 +221,6 @@ class DLPack(Library):
 
     def copy_from_host(self, values: Array, like: Array) -> Array:
         return self._namespace.asarray(values, device=like.device)
-
-    def is_writable(self, array: Array) -> bool:
-        return self._namespace is not sys.modules.get("jax.numpy")
 
     def run(
         self,
@@ -272,6 +270,12 @@ def _choose_library(array: Array) -> Library:
             return TORCH
     if "cupy" in sys.modules and isinstance(array, sys.modules["cupy"].ndarray):
         return _get_cupy()
+    if "jax" in sys.modules:
+        jax = sys.modules["jax"]
+        if isinstance(array, (jax.Array, jax.core.Tracer)):
+            from .jax._arrays import JAX
+
+            return JAX
     if hasattr(array, "__dlpack__") and hasattr(array, "__array_namespace__"):
         return _get_dlpack(array.__array_namespace__())
     raise TypeError(

@@ -90,6 +90,18 @@ class Call:
         must have room for them too, and they are zeroed on the stream.
         """
 
+xla_cpu_handler: object
+xla_cuda_handler: object
+
+def register_xla_call(
+    key: str, ordinal: int, call: Call, scalars: Sequence[float], /
+) -> None:
+    """Has XLA's handlers run `call` on that device for a custom call with `key`.
+
+    Its operands are the buffers among the arguments, but for the last. That is its
+    first result, and the workspace its second. A key keeps its first call for good.
+    """
+
 def identify(tensors: tuple[object, ...], /) -> bytes:
     """Takes PyTorch's tensors, and refuses one that its storage cannot hold."""
 

@@ -2,6 +2,7 @@
 
 import inspect
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
@@ -61,9 +62,11 @@ def _pose_factors(layouts: Operands[Layout], settings: Settings) -> Factors:
     )
 
 
-def _pose(library: Library, arrays: Operands[Array], settings: Settings) -> Problem:
+def pose_groups(
+    describe: Callable[[Array], Layout], arrays: Operands[Array], settings: Settings
+) -> Problem:
     check_grouped_options(arrays, settings)
-    layouts = arrays.map(library.describe)
+    layouts = arrays.map(describe)
     shapes, elements = layouts.map(lambda x: x.shape), layouts.map(lambda x: x.element)
     shape, element = infer_result(shapes, elements, settings)
     if settings.beta == 0:
@@ -93,11 +96,25 @@ def pose_sums_by_group(
     return pose_source(write, [a, b, indices], shape, element, False, "", chip)
 
 
+def list_grouped_operands(
+    arrays: Operands[Array], alpha: float, beta: float
+) -> list[Any]:
+    """The arguments of what `pose_groups` writes, but for the output."""
+    x, w, offsets, indices, routing_weights, gate, c, bias, others = arrays
+    operands = [x, w, offsets, indices, gate, *others]
+    if alpha != 1:
+        operands.append(alpha)
+    if beta != 0:
+        operands += beta, c
+    operands += bias, routing_weights
+    return [each for each in operands if each is not None]
+
+
 def multiply_groups(
     library: Library, arrays: Operands[Array], settings: Settings
 ) -> Array:
     """A warm call must stay within microseconds."""
-    x, w, offsets, indices, routing_weights, gate, c, bias, others = arrays
+    x = arrays.x
     dtype, alpha, beta = settings[:3]
     try:
         layouts = library.identify(arrays.flatten())
@@ -105,22 +122,16 @@ def multiply_groups(
         launch = launches.get(key)
     except Exception:
         # The full checks say better what is wrong.
-        _pose(library, arrays, settings)
+        pose_groups(library.describe, arrays, settings)
         raise
     if launch is None:
-        problem = _pose(library, arrays, settings)
+        problem = pose_groups(library.describe, arrays, settings)
         if math.prod(problem.shape) == 0:
             return library.get_allocator(problem.shape, problem.element, x)()
         launch = remember(key, problem.prepare(library, x))
 
-    operands: list[Any] = [x, w, offsets, indices, gate, *others]
-    if alpha != 1:
-        operands.append(alpha)
-    if beta != 0:
-        operands += beta, c
     d = launch.allocators[0]()
-    operands += bias, routing_weights, d
-    launch.run([each for each in operands if each is not None])
+    launch.run([*list_grouped_operands(arrays, alpha, beta), d])
     return d
 
 
@@ -186,8 +197,12 @@ def grouped_matmul(
         import splitk.torch
 
         d = splitk.torch.dispatch_groups(arrays, settings)
+    elif (library := find_library(arrays.x)).is_jax:
+        import splitk.jax
+
+        d = splitk.jax.dispatch_groups(arrays, settings)
     else:
-        d = multiply_groups(find_library(arrays.x), arrays, settings)
+        d = multiply_groups(library, arrays, settings)
     return d
 
 
@@ -207,7 +222,7 @@ def _pose_keywords(
         Settings(**{name: given[name] for name in Settings._fields if name in given}),
     )
     library = find_library(arrays.x)
-    return _pose(library, *autocast_groups(library, arrays, settings))
+    return pose_groups(library.describe, *autocast_groups(library, arrays, settings))
 
 
 def explain_grouped(

@@ -145,8 +145,8 @@ def write_epilogue(
     return e.finish(e.saturate(value, output)), inputs
 
 
-def _pose_matmul(
-    library: Library,
+def pose_matmul(
+    describe: Callable[[Array], Layout],
     arrays: tuple[Array, ...],
     alpha: float,
     beta: float,
@@ -155,11 +155,11 @@ def _pose_matmul(
 ) -> Problem:
     activation, out_dtype, partitions, combine, batch_invariant, chip = options
     check_options(arrays[2] is not None, beta, options)
-    a, b = (library.describe(x) for x in arrays[:2])
-    c, bias = (None if x is None else library.describe(x) for x in arrays[2:4])
+    a, b = (describe(x) for x in arrays[:2])
+    c, bias = (None if x is None else describe(x) for x in arrays[2:4])
     factors = Factors(b, b.shape, b.element)
     if quantization:
-        others = [library.describe(x) for x in arrays[4:]]
+        others = [describe(x) for x in arrays[4:]]
         factors = pose_factors(quantization, a, [b, *others])
     addends = {"c": c.shape if c else None, "bias": bias.shape if bias else None}
     shape = infer_shape(a.shape, factors.shape, **addends)
@@ -192,6 +192,19 @@ def _pose_matmul(
     )
 
 
+def list_operands(arrays: tuple[Array, ...], alpha: float, beta: float) -> list[Any]:
+    """The arguments of what `pose_matmul` writes, but for the output."""
+    a, b, c, bias, *others = arrays
+    operands = [a, b, *others]
+    if alpha != 1:
+        operands.append(alpha)
+    if beta != 0:
+        operands += beta, c
+    if bias is not None:
+        operands.append(bias)
+    return operands
+
+
 def multiply(
     library: Library,
     arrays: tuple[Array, ...],
@@ -204,28 +217,24 @@ def multiply(
 
     A warm call must stay within microseconds.
     """
-    a, b, c, bias, *others = arrays
+    a = arrays[0]
     try:
         layouts = library.identify(arrays)
         key = (library, layouts, alpha == 1, beta == 0, options, quantization)
         launch = launches.get(key)
     except Exception:
         # The full checks say better what is wrong.
-        _pose_matmul(library, arrays, alpha, beta, options, quantization)
+        pose_matmul(library.describe, arrays, alpha, beta, options, quantization)
         raise
     if launch is None:
-        problem = _pose_matmul(library, arrays, alpha, beta, options, quantization)
+        problem = pose_matmul(
+            library.describe, arrays, alpha, beta, options, quantization
+        )
         if math.prod(problem.shape) == 0:
             return library.get_allocator(problem.shape, problem.element, a)()
         launch = remember(key, problem.prepare(library, a))
 
-    operands: list[Any] = [a, b, *others]
-    if alpha != 1:
-        operands.append(alpha)
-    if beta != 0:
-        operands += beta, c
-    if bias is not None:
-        operands.append(bias)
+    operands = list_operands(arrays, alpha, beta)
     d = launch.allocators[0]()
     operands.append(d)
     launch.run(operands)
@@ -277,8 +286,11 @@ def matmul(
         import splitk.torch
 
         d = splitk.torch.dispatch(arrays, alpha, beta, options, quantization)
+    elif (library := find_library(arrays[0])).is_jax:
+        import splitk.jax
+
+        d = splitk.jax.dispatch(arrays, alpha, beta, options, quantization)
     else:
-        library = find_library(arrays[0])
         d = multiply(library, arrays, alpha, beta, options, quantization)
     return d
 
@@ -312,7 +324,7 @@ def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
     )
     arrays = (a, arrays[1] if quantization else b, *arrays[2:])
     options = (bound.args[6], out_dtype, *bound.args[8:])
-    return _pose_matmul(library, arrays, alpha, beta, options, quantization)
+    return pose_matmul(library.describe, arrays, alpha, beta, options, quantization)
 
 
 def explain(a: Array, b: Array, **keywords: Unpack[Keywords]) -> str:

@@ -1,6 +1,7 @@
 //===- Call.cpp - Loading and launching, for Python -----------------------===//
 
-#include "Core.h"
+#include "Call.h"
+
 #include "Worker.h"
 
 #include <nanobind/stl/pair.h>
@@ -9,36 +10,10 @@
 
 #include <bit>
 #include <cmath>
-#include <mutex>
-#include <span>
 
 using namespace splitk::python;
 
 namespace {
-using Dimensions = std::vector<int64_t>;
-/// Sizes and strides.
-using Layout = std::pair<Dimensions, Dimensions>;
-/// A buffer's layout, or a scalar's bits, on which sizes may depend.
-using Argument = std::variant<Layout, uint64_t>;
-
-struct LoadedModule {
-  LoadedModule(const Module &module, const Device &device)
-      : module(module), device(device) {
-    SplitkLoadedModule *loaded = nullptr;
-    check(splitkModuleLoad(module.handle.get(), device.handle.get(), &loaded));
-    handle.reset(loaded);
-  }
-
-  const Module &module;
-  const Device &device;
-  Owned<SplitkLoadedModule, splitkLoadedModuleDestroy> handle;
-};
-
-/// The bytes that a buffer covers, from the address of its first element.
-struct Extent {
-  int64_t begin = 0, end = 0;
-};
-
 /// Lets the emulator's kernels touch some host memory for a while.
 class Loan {
 public:
@@ -61,33 +36,6 @@ public:
 private:
   SplitkDevice *device;
   std::vector<std::span<char>> ranges;
-};
-
-/// A function with fixed sizes and strides, which each run gives addresses.
-class Call {
-public:
-  Call(const LoadedModule &loaded, size_t function,
-       std::vector<Argument> given);
-
-  void run(const nb::list &operands, uintptr_t stream, uintptr_t tickets,
-           nb::handle workspace);
-
-  SplitkWorkspaceSize workspaceSize = {};
-  std::vector<Dimensions> resultShapes;
-
-private:
-  uint64_t getBits(size_t index, nb::handle operand) const;
-
-  const Device &device;
-  const SplitkSignature *signature;
-  std::vector<Argument> described;
-  /// Of the arguments, and then of the results.
-  std::vector<Extent> extents;
-
-  std::mutex mutex;
-  Owned<SplitkCall, splitkCallDestroy> handle;
-  std::vector<SplitkArgument> arguments;
-  std::vector<void *> results;
 };
 } // namespace
 
@@ -168,16 +116,21 @@ void Call::run(const nb::list &operands, uintptr_t stream, uintptr_t tickets,
   for (size_t index = 0; index < values.size(); ++index)
     values[index] = getBits(index, operands[index]);
   uint64_t memory = getIntegerOrAddress(workspace);
+  nb::gil_scoped_release unlocked;
+  launch(values, stream, tickets, memory, /*watchesSignals=*/true);
+}
+
+void Call::launch(std::span<const uint64_t> values, uintptr_t stream,
+                  uintptr_t tickets, uint64_t workspace, bool watchesSignals) {
   bool clearsTickets = workspaceSize.tickets && !tickets;
   uint64_t bytes =
       workspaceSize.scratch + (clearsTickets ? workspaceSize.tickets : 0);
 
-  nb::gil_scoped_release unlocked;
   Loan loan(device.handle.get());
   if (device.isEmulator) {
     for (size_t index = 0; index < values.size(); ++index)
       loan.add(values[index], extents[index]);
-    loan.add(memory, {0, static_cast<int64_t>(bytes)});
+    loan.add(workspace, {0, static_cast<int64_t>(bytes)});
   }
 
   std::scoped_lock lock(mutex);
@@ -193,11 +146,11 @@ void Call::run(const nb::list &operands, uintptr_t stream, uintptr_t tickets,
   };
   check<std::invalid_argument>(
       clearsTickets
-          ? splitkCallInitialize(handle.get(), bound, toPointer(memory), bytes,
-                                 toPointer(stream))
+          ? splitkCallInitialize(handle.get(), bound, toPointer(workspace),
+                                 bytes, toPointer(stream))
           : splitkCallBind(handle.get(), bound, toPointer(tickets),
-                           workspaceSize.tickets, toPointer(memory), bytes));
-  if (!device.isEmulator)
+                           workspaceSize.tickets, toPointer(workspace), bytes));
+  if (!device.isEmulator || !watchesSignals)
     return check(splitkCallRun(handle.get(), toPointer(stream)));
   Owned<SplitkError, splitkErrorDestroy> error;
   Worker().run([&] { error.reset(splitkCallRun(handle.get(), nullptr)); },

@@ -88,6 +88,7 @@ NB_MODULE(_core, scope) {
   bindCompiler(scope);
   bindCall(scope);
   bindTensors(scope);
+  bindXla(scope);
 
   scope.def("compile_main", runTool<splitkCompileMain>);
   scope.def("opt_main", runTool<splitkOptMain>);

@@ -47,6 +47,7 @@ uint64_t getAddress(nb::handle tensor);
 void bindCall(nb::module_ &scope);
 void bindCompiler(nb::module_ &scope);
 void bindTensors(nb::module_ &scope);
+void bindXla(nb::module_ &scope);
 
 } // namespace splitk::python
 
