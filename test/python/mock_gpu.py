@@ -5,6 +5,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -43,12 +44,12 @@ from splitk import _cache, _launch  # noqa: E402
 
 
 @contextmanager
-def capture():
+def capture(stream=None):
     handle = ctypes.c_void_p()
     cuda.cuCtxPushCurrent_v2(None)
-    assert cuda.cuStreamBeginCapture_v2(None, 0) == 0
+    assert cuda.cuStreamBeginCapture_v2(stream, 0) == 0
     yield
-    assert cuda.cuStreamEndCapture(None, ctypes.byref(handle)) == 0
+    assert cuda.cuStreamEndCapture(stream, ctypes.byref(handle)) == 0
     cuda.cuGraphDestroy(handle)
     cuda.cuCtxPopCurrent_v2(ctypes.byref(handle))
 
@@ -127,6 +128,60 @@ def a_refitted_model_serves_every_call():
     path = Path(os.environ["SPLITK_CACHE_DIR"], "splitk.tuning")
     path.write_text(f"splitk-tuning 1\n{key}\tlaunch = 7\t0\n")
     assert " us = 7." in splitk.explain(Array((4, 64)), Array((64, 8)))
+
+
+def forward_to_cuda(calls):
+    """Has XLA's CPU give its frames to the CUDA handler, with a stream and GPU 0."""
+    words = ctypes.POINTER(ctypes.c_uint64)
+    function = ctypes.CFUNCTYPE(ctypes.c_void_p, words)
+    unwrap = ctypes.pythonapi.PyCapsule_GetPointer
+    unwrap.argtypes, unwrap.restype = (
+        [ctypes.py_object, ctypes.c_char_p],
+        ctypes.c_void_p,
+    )
+    handler = function(unwrap(splitk._core.xla_cuda_handler, None))
+    # These count the words of the structures in XLA's c_api.h.
+    extension, api, answer, stream_get, ordinal_get = 1, 2, 3, 10, 23
+    get_stream = function(lambda query: query.__setitem__(answer, stream.ptr))
+    get_ordinal = function(lambda query: query.__setitem__(answer, 0))
+
+    @function
+    def forward(frame):
+        if frame[extension]:
+            return handler(frame)
+        original = frame[api]
+        table = (ctypes.c_uint64 * 24)(*ctypes.cast(original, words)[:24])
+        table[stream_get] = ctypes.cast(get_stream, ctypes.c_void_p).value
+        table[ordinal_get] = ctypes.cast(get_ordinal, ctypes.c_void_p).value
+        frame[api] = ctypes.addressof(table)
+        launches = cuda.cuMockCountLaunches()
+        # A capture refuses whatever would load, allocate or wait.
+        with capture(ctypes.c_void_p(stream.ptr)):
+            error = handler(frame)
+        calls.append(cuda.cuMockCountLaunches() - launches)
+        frame[api] = original
+        return error
+
+    return forward
+
+
+def xla_may_capture_a_call():
+    import jax
+
+    calls = []
+    forward = forward_to_cuda(calls)
+    splitk._core.xla_cpu_handler = jax.ffi.pycapsule(forward)
+    from splitk.jax import _lowering
+
+    _lowering.list_ordinals = lambda platform: [0]
+    a, w = (jax.numpy.ones((n, 4096), "bfloat16") for n in (16, 64))
+    for count, combine in (17, "parallel"), (17, "last_arriver"), (4, "cluster"):
+        product = partial(splitk.matmul, alpha=2, partitions=count, combine=combine)
+        function = jax.jit(lambda a, w, product=product: product(a, w.T))
+        function(a, w).block_until_ready()
+    assert calls == [2, 1, 1]
+    lowered = function.trace(a, w).lower(lowering_platforms=("cuda",))
+    assert "@splitk(%arg0, %arg1)" in lowered.as_text()
 
 
 globals()[sys.argv[1]]()

@@ -1,6 +1,7 @@
 """Products under JAX's transformations. Small integers make most results exact."""
 
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -63,18 +64,21 @@ def fused_by_jax(a, b, c, bias):
 
 @pytest.mark.parametrize("combine", ["parallel", "last_arriver"])
 def test_a_chain_of_products_reuses_dirty_memory(combine):
-    multiply = partial(splitk.matmul, partitions=2, combine=combine)
+    # No cluster can add up 17 slices, so they need the workspace.
+    multiply = partial(splitk.matmul, partitions=17, combine=combine)
 
     def chain(multiply, x, w):
-        for _ in range(6):
-            x = multiply(x, w) % 3 - 1
-        return jax.lax.fori_loop(0, 2, lambda _, x: multiply(x, w) % 3, x)
+        def step(_, x):
+            return (multiply(jnp.tile(x, 136), w).astype(int) % 3 - 1).astype(x.dtype)
 
-    compiled, w = jax.jit(partial(chain, multiply)), make(128, 128)
+        return jax.lax.fori_loop(0, 8, step, x, unroll=4)
+
+    compiled, w = jax.jit(partial(chain, multiply)), make(1088, 8, dtype="float16")
     # On a GPU, the later runs replay a CUDA graph.
     for seed in range(3):
-        x = make(4, 128, seed=seed)
-        assert_equal(compiled(x, w), chain(jnp.dot, x, w))
+        x = make(4, 8, dtype="float16", seed=seed)
+        expected = chain(jnp.dot, wide(x), wide(w))
+        assert_equal(compiled(x, w), expected)
 
 
 def test_eager_calls_with_other_scalars_share_no_result():
@@ -92,6 +96,9 @@ def test_transposes_are_read_in_place():
     function = jax.jit(lambda a, w: splitk.matmul(a.transpose(1, 2, 0), w.T))
     assert "(%arg0, %arg1)" in function.lower(a, w).as_text()
     assert_equal(function(a, w), jnp.einsum("kbm,nk->bmn", wide(a), wide(w)))
+    step = jax.jit(jax.grad(lambda x, w: (splitk.matmul(x, w.T) ** 2).sum()))
+    calls = re.findall(r"@splitk\(%\S+, (\S+)\)", step.lower(make(4, 64), w).as_text())
+    assert calls == ["%arg1", "%arg1"]
 
 
 def test_subnormal_numbers_are_kept():
@@ -155,6 +162,18 @@ def test_gradients_for_each_example():
 
     arrays = make(32, 8), make(3, 4, 32)
     assert_equal(differentiate(splitk.matmul)(*arrays), differentiate(jnp.dot)(*arrays))
+
+
+def test_gradients_through_scan_checkpoint_and_vmap():
+    def run(multiply, x, layers):
+        layer = jax.checkpoint(jax.vmap(multiply, (0, None)))
+        return jax.lax.scan(lambda x, w: (layer(x, w), None), x, layers)[0]
+
+    arrays = make(8, 8, dtype="float32"), make(2, 8, 8, dtype="float32")
+    assert_equal(
+        pull_back(partial(run, splitk.matmul), *arrays),
+        pull_back(partial(run, jnp.dot), *arrays),
+    )
 
 
 def make_weight(*experts):
@@ -245,9 +264,23 @@ def test_refusals():
         jax.jit(QuantizedWeight.dequantize)(weight)
     with pytest.raises(NotImplementedError, match="stop_gradient"):
         jax.grad(lambda w: splitk.matmul(a, w).sum(), allow_int=True)(weight)
+    with pytest.raises(TypeError, match="forward-mode"):
+        jax.jvp(splitk.matmul, (a, b), (a, b))
     unknown = jax.ffi.ffi_call("splitk", [jax.ShapeDtypeStruct((1,), "uint8")] * 2)
     with pytest.raises(RuntimeError, match="lowered in the process that runs it"):
         jax.block_until_ready(unknown(a, key="gone"))
+
+
+def test_the_benchmark_checks_its_results(monkeypatch, capsys):
+    from benchmarks import xla
+
+    monkeypatch.setattr(xla, "TRIALS", 1)
+    arguments = ["--sizes", "4x8x64", "--layers", "2"]
+    xla.main(arguments)
+    assert "4x8x64" in capsys.readouterr().out
+    monkeypatch.setattr(splitk, "matmul", lambda a, b: -a @ b)
+    with pytest.raises(RuntimeError, match="wrong result"):
+        xla.main(arguments)
 
 
 PROGRAM = """

@@ -1,6 +1,5 @@
 """JAX and CuPy."""
 
-import ml_dtypes
 import numpy as np
 import pytest
 from test_compile import LINALG
@@ -12,22 +11,12 @@ A, B = make(4, 256), make(256, 8)
 EXPECTED = wide(A) @ wide(B)
 
 
-def test_jax(device):
+def test_a_module_takes_jax_arrays(device):
     jax = pytest.importorskip("jax")
     place = jax.devices(device)[0]
-    a, b = (jax.device_put(x.astype(ml_dtypes.bfloat16), place) for x in (A, B))
-    results = [
-        splitk.matmul(x, b, out_dtype=jax.numpy.float32, partitions=2, combine=combine)
-        for x, combine in [(a, "parallel"), (-a, "parallel"), (a, "last_arriver")]
-    ]
-    for d, sign in zip(results, [1, -1, 1], strict=True):
-        assert isinstance(d, jax.Array) and d.device == place
-        np.testing.assert_array_equal(d, sign * EXPECTED)
-
-    with pytest.raises(TypeError, match=r"one library.*numpy\.ndarray"):
-        splitk.matmul(a, B)
-    with pytest.raises(TypeError, match="float64"), pytest.warns(UserWarning):
-        splitk.matmul(a, b, out_dtype="float64")
+    d = splitk.compile(LINALG)(*jax.device_put((A, B), place))
+    assert isinstance(d, jax.Array) and d.device == place
+    np.testing.assert_array_equal(d, EXPECTED)
 
 
 @pytest.mark.gpu

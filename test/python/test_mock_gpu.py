@@ -22,11 +22,13 @@ MOCK = Path(__file__).parents[2] / "build/mock"
         ("clusters_fit_the_gpu", "9"),
         ("plans_fit_the_gpu", "8"),
         ("a_refitted_model_serves_every_call", "8"),
+        ("xla_may_capture_a_call", "16"),
     ],
 )
 def test_scene(scene, cluster, tmp_path):
     gpu = {"MOCK_CUDA_CHIP": "90", "MOCK_CUDA_CLUSTER": cluster}
     gpu |= {"MOCK_CUDA_SMS": "30", "SPLITK_CACHE_DIR": str(tmp_path)}
+    gpu["JAX_PLATFORMS"] = "cpu"
     subprocess.run(
         [sys.executable, Path(__file__).with_name("mock_gpu.py"), scene],
         env={**os.environ, **gpu, "LD_LIBRARY_PATH": str(MOCK)},

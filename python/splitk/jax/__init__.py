@@ -24,6 +24,9 @@ jax.tree_util.register_pytree_node(
     lambda block, arrays: QuantizedActivations(arrays[0], arrays[1], block),
 )
 
+# It skips all rules once it is warm, but would hide the transposes before it.
+_apply_eagerly = jax.jit(apply, static_argnums=0)
+
 
 def _get_name(dtype: object) -> str | None:
     return None if dtype is None else get_element(dtype).name
@@ -34,7 +37,9 @@ def _check_and_apply(product: Product, arrays: Arrays) -> Array:
     for array in arrays[2:]:
         if array is not None:
             JAX.check_owns(array)
-    return apply(product, *arrays)
+    if any(isinstance(x, jax.core.Tracer) for x in arrays):
+        return apply(product, *arrays)
+    return _apply_eagerly(product, *arrays)
 
 
 def dispatch(

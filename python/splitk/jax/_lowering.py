@@ -89,7 +89,8 @@ def lower(
     operands = product.list_operands(tree.unflatten(buffers))
     key, size = _register(problems, [x for x in operands if type(x) is float])
     buffers = [x for x in operands if type(x) is not float]
-    workspace = jax.core.ShapedArray((size,), np.uint8)
+    # An empty buffer need have no address in XLA.
+    workspace = jax.core.ShapedArray((max(size, 1),), np.uint8)
     context = context.replace(
         avals_in=[x.aval for x in buffers], avals_out=[*context.avals_out, workspace]
     )

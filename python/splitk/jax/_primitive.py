@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.custom_derivatives import SymbolicZero, custom_vjp_primal_tree_values
 from jax.extend.core import Primitive
-from jax.interpreters import batching, mlir, xla
+from jax.interpreters import ad, batching, mlir, xla
 
 from .._arrays import Array
 from ._lowering import describe, lower
@@ -26,6 +25,7 @@ for _platform in "cpu", "cuda":
 
 
 @_primitive.def_abstract_eval
+@lru_cache(maxsize=1024)
 def _infer_result(*avals: Any, product: Product, tree: Any) -> Any:
     problem = product.pose(tree.unflatten(map(describe, avals)))
     dtype = jnp.dtype(problem.element.name)
@@ -45,6 +45,14 @@ def _bind(product: Product, *arrays: Array) -> Array:
     return _primitive.bind(*given, product=product, tree=tree)
 
 
+def _pick(arrays: Arrays, chosen: Sequence[bool]) -> Arrays:
+    return tuple(x if y else None for x, y in zip(arrays, chosen, strict=True))
+
+
+def _fill(some: Arrays, arrays: Arrays) -> Arrays:
+    return tuple(y if x is None else x for x, y in zip(some, arrays, strict=True))
+
+
 def _batch(
     given: Sequence[Array], axes: Sequence[int | None], *, product: Product, tree: Any
 ) -> tuple[Array, int]:
@@ -53,41 +61,53 @@ def _batch(
     mapped = tree.unflatten(axis is not None for axis in axes)
     if (result := product.batch(arrays, mapped)) is not None:
         return result, 0
-
-    def run(slices: Arrays) -> Array:
-        each = zip(slices, arrays, strict=True)
-        return _bind(product, *(whole if x is None else x for x, whole in each))
-
-    stacks = [x if y else None for x, y in zip(arrays, mapped, strict=True)]
-    return jax.lax.map(run, stacks), 0
+    stacks = _pick(arrays, mapped)
+    return jax.lax.map(lambda x: _bind(product, *_fill(x, arrays)), stacks), 0
 
 
 batching.primitive_batchers[_primitive] = _batch
 
 
-def _save(product: Product, *primals: Any) -> tuple[Array, Any]:
-    arrays = custom_vjp_primal_tree_values(primals)
-    # Residuals hold only arrays, but the keys of a dictionary are static.
-    needed = {i: None for i, x in enumerate(primals) if x is not None and x.perturbed}
-    return _differentiable(product, *arrays), (arrays, needed)
+@partial(jax.custom_vjp, nondiff_argnums=(0, 1))
+def _reversible(product: Product, needs: tuple[bool, ...], arrays: Arrays) -> Array:
+    return _bind(product, *arrays)
 
 
-def _backward(product: Product, saved: Any, grad: Array) -> Arrays:
-    arrays, needed = saved
-    if isinstance(grad, SymbolicZero) or grad.dtype == jax.dtypes.float0:
-        return (None,) * len(arrays)
-    needs = [
-        i in needed and jnp.issubdtype(x.dtype, jnp.floating)
-        for i, x in enumerate(arrays)
-    ]
+def _forward(product: Product, needs: tuple[bool, ...], arrays: Arrays) -> Any:
+    return _bind(product, *arrays), arrays
+
+
+def _backward(
+    product: Product, needs: tuple[bool, ...], arrays: Arrays, grad: Array
+) -> tuple[Arrays | None]:
+    if grad.dtype == jax.dtypes.float0:
+        return (None,)
     grads = product.differentiate(arrays, needs, grad)
-    return tuple(
-        grads[i].astype(x.dtype) if needs[i] else None for i, x in enumerate(arrays)
+    each = enumerate(arrays)
+    return (tuple(grads[i].astype(x.dtype) if needs[i] else None for i, x in each),)
+
+
+_reversible.defvjp(_forward, _backward)
+
+
+def _differentiate(
+    given: Sequence[Array], tangents: Sequence[Any], *, product: Product, tree: Any
+) -> Any:
+    """Only now is the primitive wrapped, which could hide the transposes before it."""
+    arrays = tree.unflatten(given)
+    tangents = tree.unflatten(
+        None if isinstance(x, ad.Zero) or x.dtype == jax.dtypes.float0 else x
+        for x in tangents
     )
+    needs = tuple(x is not None for x in tangents)
+
+    def run(varied: Arrays) -> Array:
+        return _reversible(product, needs, _fill(varied, arrays))
+
+    return jax.jvp(run, (_pick(arrays, needs),), (tangents,))
 
 
-_differentiable = jax.custom_vjp(_bind, nondiff_argnums=(0,))
-_differentiable.defvjp(_save, _backward, symbolic_zeros=True)
+ad.primitive_jvps[_primitive] = _differentiate
 
 
 def _vary_alike(arrays: Arrays) -> Arrays:
@@ -104,7 +124,5 @@ def _vary_alike(arrays: Arrays) -> Arrays:
     return tuple(jax.tree.map(vary, arrays))
 
 
-@partial(jax.jit, static_argnums=0, inline=True)
 def apply(product: Product, *arrays: Array) -> Array:
-    """An eager call is a program of its own, so it too returns without waiting."""
-    return _differentiable(product, *_vary_alike(arrays))
+    return _bind(product, *_vary_alike(arrays))
