@@ -5,9 +5,9 @@
 // RUN: splitk-opt %s --splitk-plan='chip=sm_80 pins={main_loop = mma, swap = true, block = 16x8x64, \
 // RUN:     warp = 16x8x64, partitions = 1}' --splitk-outline-kernels --splitk-lower-parts | FileCheck %s
 
-// A thread has two rows in each of two fragments.
-// CHECK-COUNT-4: memref.load {{.*}} : memref<40xf16
-// CHECK-NOT:     memref.load {{.*}} : memref<40xf16
+// A thread has 16 neighbours in each of two rows.
+// CHECK-COUNT-2: memref.load
+// CHECK-NOT:     memref.load
 
 #maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> ()>,
          affine_map<(m, n, k) -> (m, n)>]
