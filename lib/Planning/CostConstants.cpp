@@ -72,6 +72,7 @@ SmallVector<std::pair<std::string, double *>, 0> CostConstants::getAll() {
       {"overlap_norm", &overlapNorm},
       {"routing", &routing},
       {"grouped_item", &groupedItem},
+      {"kept_megabytes", &keptMegabytes},
       {"no_room", &noRoom},
       {"slow_ticket", &slowTicket},
       {"producer_box", &producerBox},

@@ -245,12 +245,19 @@ void Estimator::boundMainLoop(Cost &cost) const {
       std::min(rows.getLineLength() * rows.storage->elementBits,
                columns.getLineLength() * columns.storage->elementBits) /
       8;
-  // A group's row tiles come too far apart to share its weights in the cache.
-  double readsOfB = problem.groups > 1 ? tilesM : 1;
+  // Under stream-K, tiles that share a factor reach each line at different
+  // times. The larger it is, the fewer of its lines have stayed in the cache.
+  auto getReads = [&](double bytes, double sharers) {
+    double size = bytes * problem.k / (c.keptMegabytes * 1e6);
+    return plan.isStreamK() ? 1 + (sharers - 1) * (1 - std::exp(-size * size))
+                            : 1;
+  };
+  // A group's row tiles are always too far apart.
+  double readsOfB = problem.groups > 1 ? tilesM : getReads(bytesB, tilesM);
   // Memory gives whole sectors, however little of a packed line a tile has.
   if (problem.decodeB)
     readsOfB *= std::max(1.0, 32.0 / lineBytes);
-  double uniqueBytes = bytesA + bytesB * readsOfB;
+  double uniqueBytes = bytesA * getReads(bytesA, tilesN) + bytesB * readsOfB;
   // Idle multiprocessors leave some of the paths to memory unused.
   double rounds = ceilDiv(blocks, model.multiprocessors);
   double idle = (1 - blocks / (rounds * model.multiprocessors)) / rounds;

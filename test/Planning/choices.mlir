@@ -67,3 +67,29 @@ func.func @picks_at_launch(%a: memref<?x4096xf16>, %b: memref<4096x4096xf16>, %d
   }
   return
 }
+
+// -----
+
+// Stream-K would fetch B from memory again for each tile of rows.
+// CHECK-LABEL: @reads_a_large_factor_once
+// CHECK: slicing = balanced
+func.func @reads_a_large_factor_once(%a: memref<512x17920xf16>, %b: memref<17920x5120xf16>, %d: memref<512x5120xf16>) {
+  splitk.gemm ins(%a, %b : memref<512x17920xf16>, memref<17920x5120xf16>) outs(%d : memref<512x5120xf16>) {
+  ^bb0(%sum: f32):
+    %half = arith.truncf %sum : f32 to f16
+    splitk.yield %half : f16
+  }
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @plans_for_hundreds_of_rows
+// CHECK: arith.cmpi ule, %{{.+}}, %c512
+func.func @plans_for_hundreds_of_rows(%a: memref<?x8192xf16>, %b: memref<8192x2048xf16>, %d: memref<?x2048xf32>) {
+  splitk.gemm ins(%a, %b : memref<?x8192xf16>, memref<8192x2048xf16>) outs(%d : memref<?x2048xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}

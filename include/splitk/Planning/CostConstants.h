@@ -106,6 +106,8 @@ public:
   double foldInstruction = 3;
   double fewDecodersPenalty = 0.5;
   double narrowSideSteps = 2;
+  /// The size of a factor of which the cache keeps about a third.
+  double keptMegabytes = 40;
   /// Bounds on the same transfers add up more than bounds on different units.
   double memoryNorm = 4.7;
   double overlapNorm = 6.5;
