@@ -67,6 +67,29 @@ def test_a_checkpoint_is_loaded(case, start, tmp_path, device):
     assert_close(model(tokens), dense(tokens))
 
 
+def scatter_groups(tensors, config):
+    groups = tensors["weight_scale"].size(1)
+    shuffled = torch.randperm(192, generator=torch.Generator().manual_seed(0))
+    tensors["weight_g_idx"] = (shuffled % groups).int()
+
+
+@pytest.mark.parametrize("case", ["gptq-4-act-order", "packed-4-zeros"])
+def test_act_order_is_sorted(case, tmp_path, device):
+    edit = scatter_groups if "packed" in case else lambda tensors, config: None
+    shape = save(tmp_path, case, edit).layers[0].weight.shape[::-1]
+    stored, by_group = (
+        load_quantized(Model(*shape), tmp_path, device=device, sort_groups=x).layers[0]
+        for x in (False, True)
+    )
+    assert any("g_idx" in name for name in stored.state_dict())
+    assert not any("g_idx" in name for name in by_group.state_dict())
+    # Each sum has one term, and so no order.
+    x = torch.eye(shape[0], device=device, dtype=torch.bfloat16)[::7]
+    assert by_group(x).equal(stored(x))
+    with pytest.raises(ValueError, match="features"):
+        by_group(x.repeat(1, 2))
+
+
 @pytest.mark.parametrize(
     ("edit", "message"),
     [

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from .._quantized import QuantizedWeight
+from ._act_order import sort_by_group
 from ._linear import QuantizedLinear
 
 ModelT = TypeVar("ModelT", bound=nn.Module)
@@ -152,10 +153,14 @@ def _make_layer(
     config: Mapping[str, Any],
     device: torch.device | str,
     batch_invariant: bool,
+    sort_groups: bool,
 ) -> QuantizedLinear:
     tensors = {name: x for name, x in tensors.items() if name not in _UNUSED}
     bias = tensors.pop("bias", None)
+    stored, order = dict(tensors), None
     weight = read_weight(tensors, config)
+    if sort_groups and (in_order := sort_by_group(stored)):
+        weight, order = read_weight(in_order[0], config), in_order[1]
     if tensors:
         raise ValueError(f"{weight!r} has no use for {', '.join(sorted(tensors))}")
     if weight.shape != (shape := (linear.in_features, linear.out_features)):
@@ -171,7 +176,7 @@ def _make_layer(
         raise ValueError(
             f"its N is {shape[1]}, but its bias has shape {tuple(bias.shape)}"
         )
-    layer = QuantizedLinear(weight, bias, batch_invariant=batch_invariant)
+    layer = QuantizedLinear(weight, bias, batch_invariant=batch_invariant, order=order)
     layer.to(device, linear.weight.dtype)
     return layer
 
@@ -182,6 +187,7 @@ def load_quantized(
     *,
     device: torch.device | str | None = None,
     batch_invariant: bool = False,
+    sort_groups: bool = False,
     strict: bool = True,
 ) -> ModelT:
     """Loads a checkpoint, and makes each quantized `nn.Linear` a `QuantizedLinear`.
@@ -192,6 +198,7 @@ def load_quantized(
         model: Its parameters may be on the meta device. They keep their types.
         path: A safetensors file or its folder, with the configuration beside it.
         device: By default each tensor stays where it is, or goes from meta to the CPU.
+        sort_groups: Whether to repack act-order weights, which makes them faster.
         strict: Whether the other tensors' names must match the model's.
     """
     path = Path(path)
@@ -219,7 +226,7 @@ def load_quantized(
             where = _get_device(linears[name].weight, device)
             try:
                 layers[name] = _make_layer(
-                    linears[name], tensors, config, where, batch_invariant
+                    linears[name], tensors, config, where, batch_invariant, sort_groups
                 )
             except (TypeError, ValueError) as error:
                 raise type(error)(f"cannot load the layer {name}: {error}") from None

@@ -16,7 +16,8 @@ _INTEGERS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 class QuantizedLinear(torch.nn.Module):
     """Computes `x @ weight + bias`. Its buffers are the weight's own tensors.
 
-    They follow the module to another device, but keep their types.
+    They follow the module to another device, but keep their types. With an `order`,
+    row k of the weight meets feature `order[k]` of `x`.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class QuantizedLinear(torch.nn.Module):
         bias: Tensor | None = None,
         *,
         batch_invariant: bool = False,
+        order: Tensor | None = None,
     ) -> None:
         super().__init__()
         if len(weight.shape) != 2:
@@ -34,15 +36,22 @@ class QuantizedLinear(torch.nn.Module):
         parts = parse_format(weight.description).parts
         for part, tensor in zip(parts, weight.tensors, strict=True):
             self.register_buffer(part.name, tensor.detach())
+        self._order: Tensor | None
+        self.register_buffer("_order", order)
         if bias is not None and not isinstance(bias, torch.nn.Parameter):
             bias = torch.nn.Parameter(bias)
         self.register_parameter("bias", bias)
 
     @property
     def quantized_weight(self) -> QuantizedWeight:
-        return QuantizedWeight(self.description, list(self._buffers.values()))
+        tensors = [x for name, x in self._buffers.items() if name != "_order"]
+        return QuantizedWeight(self.description, tensors)
 
     def forward(self, x: Tensor) -> Tensor:
+        if self._order is not None:
+            if x.size(-1) != self.in_features:
+                raise ValueError(f"x has {x.size(-1)} features, not {self.in_features}")
+            x = x.index_select(-1, self._order)
         weight = self.quantized_weight
         return matmul(x, weight, bias=self.bias, batch_invariant=self.batch_invariant)
 
