@@ -87,9 +87,11 @@ class Epilogue:
             value = self.apply("arith.maximumf", value, -448.0)
         return self.cast(value, target)
 
+    def precede(self, text: str) -> str:
+        return "\n    ".join([*self._lines, text])
+
     def finish(self, value: Value) -> str:
-        last = f"splitk.yield {value.name} : {value.element.mlir}"
-        return "\n    ".join([*self._lines, last])
+        return self.precede(f"splitk.yield {value.name} : {value.element.mlir}")
 
 
 def get_sum_type(factor: Element) -> Element:

@@ -1,12 +1,13 @@
 """Writes grouped products of strided arrays, and the gradient of their weights."""
 
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from . import _ir
 from ._arrays import WIDEST_ALIGNMENT, Layout, Shape, get_row_major_strides
-from ._elements import F32, Element
+from ._elements import ELEMENTS, F32, Element
 from ._epilogue import ACTIVATIONS, Epilogue, Value, get_exact_sum_type, get_sum_type
 from ._grouped_rules import Operands, Settings
 from ._matmul import get_real_type, write_epilogue
@@ -177,6 +178,37 @@ def _write_gate(element: Element, activation: str | None) -> str:
     )
 
 
+def _write_has_group(e: Epilogue, given: Value, count: int | None) -> Value:
+    """Takes the row's index among `count` groups, or else its group's offset.
+
+    That is above the row's number, but reads as zero if there is no group.
+    """
+    mlir = given.element.mlir
+    bound = e.define(f"arith.constant {count or 0} : {mlir}", given.element)
+    test = f"arith.cmpi {'ult' if count else 'ne'}, {given.name}, {bound.name} : {mlir}"
+    return e.define(test, ELEMENTS["bool"])
+
+
+def _guard_factors(
+    epilogue: str,
+    guarded: Sequence[Value],
+    real: Element,
+    given: Value,
+    count: int | None,
+) -> str:
+    """Makes `epilogue` read the `guarded` inputs as `real`, and as 1 without a group.
+
+    Such a row's sum is zero, which an infinite factor would turn into NaN.
+    """
+    e = Epilogue(prefix="%guard")
+    has_group, one = _write_has_group(e, given, count), e.constant(1.0, real)
+    for factor in guarded:
+        choices = f"{has_group.name}, {e.cast(factor, real).name}, {one.name}"
+        chosen = e.define(f"arith.select {choices} : {real.mlir}", real)
+        epilogue = re.sub(rf"{factor.name}\b", chosen.name, epilogue)
+    return e.precede(epilogue)
+
+
 def _flatten_indices(f: _Function, indices: _Use, rows: Shape) -> _Use:
     """A product takes its indices along one axis, so a small kernel copies others."""
     if len(indices.operand.indices) == 1:
@@ -254,6 +286,9 @@ def write_grouped_product(
         scale._replace(is_by_group="b" in each.operand.indices)
         for scale, each in zip(factors.scales, inputs[regions.inputs :], strict=True)
     ]
+    guarded = [i for i, scale in enumerate(scales) if not scale.is_by_group]
+    for i in guarded:
+        scales[i] = scales[i]._replace(element=real)
     if has_alpha:
         inputs.append(f.add_argument(real))
     addend = []
@@ -267,7 +302,11 @@ def write_grouped_product(
             f.add_argument(bias, _index(bias, "bn", (factors.shape[0], shape[-1])))
         )
     if weights:
+        guarded.append(len(inputs) - regions.inputs)
         inputs.append(f.add_argument(weights, _index_rows(weights, rows)))
+    if guarded:
+        # The epilogue reads the offsets or indices too.
+        inputs.append(first[2])
     d = _make_output(x, shape, element)
     output = f.add_argument(d, _index_rows(d, shape[:-1], "n", shape[-1]))
 
@@ -282,13 +321,22 @@ def write_grouped_product(
         grouping="indices" if indices else "offsets",
     )
     finish = partial(write_epilogue, sum_type, has_alpha, bias=bias, scales=scales)
+    if weights:
+        weight = weights._replace(element=real)
+        epilogue, _ = finish(None, activation=None, output=real, weight=weight)
+    else:
+        epilogue, _ = finish(c, activation=activation, output=element)
+    if guarded:
+        e, count = Epilogue(), factors.shape[0] if indices else None
+        own = [e.add_input(each.operand.element) for each in inputs[regions.inputs :]]
+        epilogue = _guard_factors(
+            epilogue, [own[i] for i in guarded], real, own[-1], count
+        )
     if not weights:
-        multiply(output, epilogue=finish(c, activation=activation, output=element)[0])
+        multiply(output, epilogue=epilogue)
         return f.finish()
     terms = _allocate_terms(f, output, rows[1], shape, real)
-    multiply(
-        terms, epilogue=finish(None, activation=None, output=real, weight=weights)[0]
-    )
+    multiply(terms, epilogue=epilogue)
     last, _ = write_epilogue(real, False, c, None, activation, element)
     f.add_op([terms], addend, output, real, last, operation="reduce", dimensions="mn")
     return f.finish()

@@ -389,6 +389,17 @@ def test_quantized_activations(name, blocks, rows):
     assert_equal(d, multiply_rows(real, w.dequantize("float32"), indices))
 
 
+@pytest.mark.parametrize(("name", "blocks"), [("fp8 channels", 1), ("fp8 blocks", 2)])
+def test_the_scale_of_a_row_without_a_group_does_not_matter(name, blocks):
+    w, indices = QUANTIZED[name](), np.array([0, 4, -1, G])
+    values, scale = make(4, 256, dtype=FP8), np.ones((4, blocks), np.float32)
+    scale[2], scale[3] = np.inf, np.nan
+    x = splitk.QuantizedActivations(values, scale)
+    expected = multiply_rows(values, w.dequantize("float32"), indices)
+    for groups in {"indices": indices}, {"offsets": np.int32([1, 1, 1, 1, 2])}:
+        assert_equal(splitk.grouped_matmul(x, w, **groups, chip="sm_90a"), expected)
+
+
 def test_quantized_refusals():
     x = splitk.QuantizedActivations(make(4, K, dtype=FP8), make_scales(4, 1))
     with pytest.raises(TypeError, match="must be a QuantizedWeight"):

@@ -130,6 +130,29 @@ def test_an_infinity_stays_in_its_group(device):
     assert w.grad[0].equal(x[:1].T @ grad[:1]) and not w.grad[2:].any()
 
 
+@pytest.mark.parametrize("form", ["offsets", "shared", "own"])
+def test_padding_may_hold_anything(device, form):
+    """The last token has no group, and the second lacks one of its two."""
+    arguments = {"offsets": torch.tensor([1, 1, 2, 0])}
+    if form != "offsets":
+        indices = torch.tensor([[0, 3], [G, 1], [-1, -1]])
+        arguments = {"indices": indices, "routing_weights": make(3, 2)}
+    x = make(3, 2, K) if form == "own" else make(3, K)
+    arguments |= {"x": x, "w": W, "gate": x.flip(0), "bias": make(G, N)}
+    expected = differentiate(splitk.grouped_matmul, arguments, device)
+    arguments["x"][2], arguments["gate"][2] = torch.inf, torch.nan
+    if form != "offsets":
+        arguments["routing_weights"][1:, 0] = torch.inf
+        arguments["routing_weights"][2, 1] = torch.nan
+
+    def run(**arguments):
+        y = splitk.grouped_matmul(**arguments)
+        y.register_hook(lambda grad: torch.cat([grad[:2], grad[2:] * torch.nan]))
+        return y
+
+    assert_equal(differentiate(run, arguments, device), expected)
+
+
 def test_a_gradient_depends_on_no_other_token(device):
     arguments = make_everything(9, torch.float32) | {"batch_invariant": True}
     by_token = ["x", "gate", "routing_weights", "indices"]

@@ -314,3 +314,16 @@ def test_two_devices_and_the_persistent_cache(device, tmp_path):
 
     assert run("2") == "7936.0 96.0 False\n"
     assert run("3", "2") == "11904.0 144.0 False\n7936.0 96.0 True\n"
+
+
+@pytest.mark.parametrize("mixes", [False, True], ids=["offsets", "mixed"])
+def test_padding_may_hold_anything(mixes):
+    def run(x, gate, weights, w):
+        groups = {"offsets": jnp.array([1, 2])}
+        if mixes:
+            groups = {"indices": jnp.array([[0], [1], [2]]), "routing_weights": weights}
+        return splitk.grouped_matmul(x, w, gate=gate, **groups)
+
+    by_token, w = [make(3, 32), make(3, 32, seed=1), make(3, 1)], make(2, 32, 8)
+    spoiled = [each.at[2].set(jnp.inf) for each in by_token]
+    assert_equal(pull_back(run, *spoiled, w), pull_back(run, *by_token, w))

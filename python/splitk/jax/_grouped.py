@@ -41,6 +41,22 @@ def _find_indices(offsets: Array, rows: int) -> Array:
     return (jnp.arange(rows)[:, None] >= lax.cummax(offsets)).sum(1, dtype="int32")
 
 
+def _clear_ungrouped(
+    saved: Operands[Array], groups: int, values: Array, rank: int
+) -> Array:
+    """The first `rank` axes of `values` count the rows, or the tokens that share them."""
+    if saved.offsets is not None:
+        kept = jnp.arange(len(values)) < saved.offsets.max()
+    elif saved.indices is not None:
+        kept = (saved.indices >= 0) & (saved.indices < groups)
+    kept = kept.any(1) if kept.ndim > rank else kept
+    return jnp.where(kept[..., None] if values.ndim > rank else kept, values, 0)
+
+
+def _count_groups(w: Array, settings: Settings) -> int:
+    return (parse_format(settings.description) if settings.description else w).shape[0]
+
+
 @dataclass(frozen=True)
 class _SumsByGroup(Product):
     """Of a, b and indices: for each group g, `a[indices == g].T @ b[indices == g]`."""
@@ -105,14 +121,15 @@ def _differentiate(
     if needs.c and saved.c is not None:
         grads["c"] = differentiate_c(grad, settings.beta, saved.c.shape)
     if saved.routing_weights is not None:
-        grad = grad.astype(real)
+        grad, groups = grad.astype(real), _count_groups(saved.w, settings)
         if needs.routing_weights:
             unmixed = saved._replace(routing_weights=None, c=None)
             rows = _multiply(unmixed, linear._replace(beta=0.0))
             dot = Matmul(batch_invariant=settings.batch_invariant, chip=settings.chip)
             dots = apply(dot, rows, grad[..., None], None, None)
-            grads["routing_weights"] = dots.squeeze(2)
-        grad = grad[:, None] * saved.routing_weights[..., None].astype(real)
+            grads["routing_weights"] = _clear_ungrouped(saved, groups, dots[..., 0], 2)
+        weights = _clear_ungrouped(saved, groups, saved.routing_weights.astype(real), 2)
+        grad = grad[:, None] * weights[..., None]
     return grads | _differentiate_rows(saved, needs, settings, grad.astype(dtype), real)
 
 
@@ -127,8 +144,9 @@ def _differentiate_rows(
     x, w, offsets, indices, _, gate, _, bias, others = saved
     description, chip = settings.description, settings.chip
     shares_rows = x.ndim < grad.ndim
-    grads, factor = {}, x
+    grads, factor, groups = {}, x, _count_groups(w, settings)
     if gate is not None:
+        x, gate = (_clear_ungrouped(saved, groups, y, x.ndim - 1) for y in (x, gate))
         opened = ACTIVATIONS[settings.gate_activation](gate.astype(real))
         factor = (opened * x.astype(real)).astype(x.dtype)
 
@@ -155,7 +173,6 @@ def _differentiate_rows(
             )
 
     if needs.w or needs.bias:
-        groups = (parse_format(description) if description else w).shape[0]
         flat = _find_indices(offsets, len(x)) if indices is None else indices.ravel()
         rows = lax.collapse(grad, 0, -1)
     if needs.w:

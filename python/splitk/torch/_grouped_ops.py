@@ -140,6 +140,17 @@ def find_indices(offsets: Tensor, rows: int) -> Tensor:
     return torch.where(row < offsets, group, count).amin(1)
 
 
+def _clear_ungrouped(saved: Operands[Tensor], values: Tensor, rank: int) -> Tensor:
+    """The first `rank` axes of `values` count the rows, or the tokens that share them."""
+    if saved.offsets is not None:
+        rows = torch.arange(values.size(0), device=values.device)
+        kept = rows < saved.offsets.max()
+    elif saved.indices is not None:
+        kept = (saved.indices >= 0) & (saved.indices < saved.w.size(0))
+    kept = kept.any(1) if kept.ndim > rank else kept
+    return torch.where(kept.unsqueeze(-1) if values.ndim > rank else kept, values, 0)
+
+
 _FORWARD: dict[str | None, Callable[[Tensor], Tensor]] = {
     None: lambda x: x,
     "relu": torch.relu,
@@ -172,6 +183,7 @@ def _differentiate_rows(
     shares_rows = x.ndim < grad.ndim
     grads, factor = {}, x
     if gate is not None:
+        x, gate = (_clear_ungrouped(saved, each, x.ndim - 1) for each in (x, gate))
         opened = spread(gate.to(real)) if is_invariant else gate.to(real)
         opened = _FORWARD[settings.gate_activation](opened)
         factor = (opened * x).to(x.dtype)
@@ -244,8 +256,9 @@ def _differentiate(
                 batch_invariant=is_invariant,
                 chip=settings.chip,
             )
-            grads["routing_weights"] = dots.squeeze(2)
-        grad = grad.unsqueeze(1) * saved.routing_weights.unsqueeze(2).to(real)
+            grads["routing_weights"] = _clear_ungrouped(saved, dots.squeeze(2), 2)
+        weights = _clear_ungrouped(saved, saved.routing_weights.to(real), 2)
+        grad = grad.unsqueeze(1) * weights.unsqueeze(2)
     return grads | _differentiate_rows(saved, needs, settings, grad.to(dtype))
 
 
