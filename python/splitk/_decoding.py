@@ -7,13 +7,17 @@ from typing import NamedTuple
 
 from . import _ir
 from ._arrays import Layout, Shape, get_row_major_strides
-from ._elements import F32, Element
+from ._elements import ELEMENTS, F32, Element
 from ._epilogue import Epilogue, Scale, Value, get_sum_type
 from ._format import Format, Part, Term
 from ._product import Indexed
 
 # A fold spans at least one 8-bit instruction, and at most what a warp takes of K.
 SHORTEST_PERIOD, LONGEST_PERIOD = 32, 128
+
+_F16 = ELEMENTS["float16"]
+# Narrow types that hold numbers beyond the range of f16.
+_FAR_REACHING = ("bfloat16", "float8_e8m0fnu")
 
 _EXCHANGE = str.maketrans("nk", "kn")
 _INDEX = re.compile(r"splitk\.index\s+([bnk])\b")
@@ -48,6 +52,31 @@ def index_part(part: Part, layout: Layout, transposes: bool = False) -> Indexed:
     )
 
 
+def _split_scale(e: Epilogue, scale: Value) -> tuple[Value, Value]:
+    """Two f16 factors, of which only the second rounds a whole or E2M1 code.
+
+    From 2**17 on, every code but zero overflows.
+    """
+    size = wide = e.cast(scale, F32)
+    bounded = e.apply("arith.minimumf", wide, 2.0**17)
+    if scale.element.name != "float8_e8m0fnu":
+        size, bounded = (
+            e.apply("math.absf", wide),
+            e.apply("arith.maximumf", bounded, -(2.0**17)),
+        )
+    test = f"arith.cmpf olt, {size.name}, {e.constant(2.0**-8, F32).name} : f32"
+    is_small = e.define(test, ELEMENTS["bool"])
+
+    def choose(small: float, large: float, element: Element) -> Value:
+        x, y = (e.cast(e.constant(each, F32), element).name for each in (small, large))
+        return e.define(
+            f"arith.select {is_small.name}, {x}, {y} : {element.mlir}", element
+        )
+
+    rest = e.apply("arith.mulf", bounded, choose(2.0**23, 0.25, F32))
+    return choose(2.0**-23, 4.0, _F16), e.cast(rest, _F16)
+
+
 def _write_weight(format_: Format, scales: Sequence[Term], target: Element) -> str:
     """The body of a `decode_b` that applies `scales` to the code."""
     e = Epilogue(prefix="%weight.")
@@ -56,9 +85,16 @@ def _write_weight(format_: Format, scales: Sequence[Term], target: Element) -> s
     is_narrow = len(scales) < 2 and not any(
         x.is_float and x.bytes > 2 for x in elements
     )
+    exceeds = target == _F16 and any(x.name in _FAR_REACHING for x in elements[1:])
+    # An fp8 code spans too much of f16's range to take a part of the scale.
+    if exceeds and elements[0].is_float and elements[0].bytes == 1:
+        is_narrow = False
     real = target if is_narrow or not scales else F32
     weight = e.cast(format_.code.value, real)
-    if scales:
+    if exceeds and is_narrow:
+        for factor in _split_scale(e, scales[0].value):
+            weight = e.apply("arith.mulf", weight, factor)
+    elif scales:
         scale = e.cast(scales[0].value, real)
         for term in scales[1:]:
             scale = e.scale(scale, term.value, term.divides)

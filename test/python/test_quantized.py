@@ -190,6 +190,26 @@ def test_blocks_that_span_all_of_k(dtype):
     assert_near(y, x, (codes * scales.repeat_interleave(16, 0)[:40]).T, 0)
 
 
+@pytest.mark.parametrize("kind", ["mxfp4", "gptq", "fp8"])
+def test_scales_beyond_the_range_of_float16(kind, device):
+    exponents = torch.tensor([1, *range(88, 150), 240], device=device)[:, None]
+    scales = (2.0 ** (exponents - 127) * (-1) ** exponents * 171 / 128).bfloat16()
+    codes = (torch.arange(32, device=device) * 0x11 % 256).byte().repeat(64, 1)
+    if kind == "mxfp4":
+        weight = QuantizedWeight.from_mxfp4(codes[:, :16], exponents.byte())
+    elif kind == "gptq":
+        words = (codes + 128).view(torch.int32).T
+        weight = QuantizedWeight.from_gptq(words, scales.T.repeat(2, 1), None, bits=8)
+    else:
+        codes = (codes & 0xFE).view(torch.float8_e4m3fn)
+        weight = QuantizedWeight.from_fp8(codes, scales.repeat(1, 2))
+    expected = weight.dequantize("float32").half()
+    assert torch.equal(weight.dequantize("float16"), expected)
+    x = torch.eye(32, dtype=torch.float16, device=device)
+    finite = expected.isfinite().all(0)
+    assert torch.equal(splitk.matmul(x, weight)[:, finite], expected[:, finite])
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")
