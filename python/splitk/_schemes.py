@@ -431,7 +431,9 @@ def read_bytes(
                 f"has {counts}; if those are groups along K, give their block"
             )
         n, k = map(_find_group, ["block"] * 2, sizes, counts, block or [None, None])
-        part = reader.add(name, scale, _REALS, f"n floordiv {n}, k floordiv {k}")
+        # With a divisor of 1, a scale would count as one that varies along K.
+        indices = f"n floordiv {n}, k floordiv {2 if reader.k == 1 else k}"
+        part = reader.add(name, scale, _REALS, indices)
         title = "per channel" if (n, k) == (1, reader.k) else f"in blocks of {n} by {k}"
     title = f"{codes.element.name} {title}"
     return reader.finish(title, part.element, _as_term(codes), _as_term(part))

@@ -210,6 +210,13 @@ def test_scales_beyond_the_range_of_float16(kind, device):
     assert torch.equal(splitk.matmul(x, weight)[:, finite], expected[:, finite])
 
 
+@pytest.mark.parametrize("rows", [1, 4], ids=["channels", "blocks"])
+def test_one_input_of_8_bits(rows, device):
+    codes, x = (make(n, 1, dtype=torch.int8, device=device) for n in (8, 3))
+    weight = QuantizedWeight.from_int8(codes, make(8 // rows, 1, device=device))
+    assert_near(splitk.matmul(x, weight), x, weight.dequantize(), 0)
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")
