@@ -73,6 +73,12 @@ EXACT = {
         "routing_weights": make(4, 3, dtype=torch.float32),
         "bias": make(N),
     },
+    "no experts": {
+        "x": make(3, K),
+        "gate": make(3, K),
+        "indices": route(3, 0),
+        "bias": make(G, N),
+    },
     "no rows": {"x": make(0, K), "offsets": ENDS, "bias": make(G, N)},
 }
 

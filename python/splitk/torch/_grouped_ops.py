@@ -189,7 +189,9 @@ def _differentiate_rows(
         factor = (opened * x).to(x.dtype)
 
     if needs.x or needs.gate:
-        ones = grad.new_ones(()).expand(*grad.shape[:2]) if shares_rows else None
+        # Routing weights add up a token's rows, but only if it has some.
+        mixes = shares_rows and grad.size(1) > 0
+        ones = grad.new_ones(()).expand(*grad.shape[:2]) if mixes else None
         transposed = w if settings.description else w.to(grad.dtype).mT
         grad_factor = multiply(
             Operands(grad, transposed, offsets, indices, ones, others=others),
@@ -202,6 +204,8 @@ def _differentiate_rows(
                 transposes=bool(settings.description) and not settings.transposes,
             ),
         )
+        if shares_rows and not mixes:
+            grad_factor = grad_factor.sum(1)
         grads["x"] = grad_factor if gate is None else grad_factor * opened
         if needs.gate and gate is not None:
             grads["gate"] = grad_factor * x
