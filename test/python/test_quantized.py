@@ -217,6 +217,16 @@ def test_one_input_of_8_bits(rows, device):
     assert_near(splitk.matmul(x, weight), x, weight.dequantize(), 0)
 
 
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn], ids=str)
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_unpacked_groups_have_the_size_of_the_configuration(dtype, names):
+    codes, scales = make(8, 192, dtype=dtype), make(8, 2)
+    config = {"config_groups": {x: {"weights": {"group_size": 128}} for x in names}}
+    weight = read_weight({"weight": codes, "weight_scale": scales}, config)
+    expected = codes.bfloat16() * scales.repeat_interleave(128, 1)[:, :192]
+    assert torch.equal(weight.dequantize(), expected.T)
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")

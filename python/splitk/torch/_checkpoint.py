@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -50,6 +50,22 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
     return {name: x for file in files for name, x in load_file(file).items()}
 
 
+def _read_scheme(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings on which all of compressed-tensors' groups of layers agree."""
+    groups = [x.get("weights") or {} for x in config.get("config_groups", {}).values()]
+    first, *others = groups or [{}]
+    return {key: x for key, x in first.items() if all(y.get(key) == x for y in others)}
+
+
+def _get_block(scheme: Mapping[str, Any]) -> Sequence[int] | None:
+    size = scheme.get("group_size")
+    return (
+        scheme.get("block_structure")
+        if size in (None, -1)
+        else (1, scheme["group_size"])
+    )
+
+
 def read_weight(
     tensors: dict[str, Tensor], config: Mapping[str, Any]
 ) -> QuantizedWeight:
@@ -63,11 +79,7 @@ def read_weight(
     def find(*names: str) -> list[Any]:
         return [tensors.pop(name, None) for name in names]
 
-    method = config.get("quant_method")
-    groups = [
-        group.get("weights") for group in config.get("config_groups", {}).values()
-    ]
-    scheme = groups[0] if len(groups) == 1 and groups[0] else {}
+    method, scheme = config.get("quant_method"), _read_scheme(config)
     if "qweight" in tensors and method == "gptq":
         # A g_idx tells the group size, which may differ from layer to layer.
         size = None if "g_idx" in tensors else config.get("group_size")
@@ -111,7 +123,7 @@ def read_weight(
         weight, scale = take("weight", "weight_scale")
         is_int8 = weight.dtype == torch.int8
         read = QuantizedWeight.from_int8 if is_int8 else QuantizedWeight.from_fp8
-        return read(weight, scale, block=scheme.get("block_structure"))
+        return read(weight, scale, block=_get_block(scheme))
     for kind in "nf4", "fp4":
         if (state := f"weight.quant_state.bitsandbytes__{kind}") in tensors:
             return QuantizedWeight.from_nf4(
