@@ -106,11 +106,21 @@ class QuantizedWeight:
 
     @classmethod
     def from_int8(
-        cls, weight: Array, weight_scale: Array, *, block: Sequence[int] | None = None
+        cls,
+        weight: Array,
+        weight_scale: Array,
+        weight_zero_point: Array | None = None,
+        *,
+        block: Sequence[int] | None = None,
     ) -> Self:
-        """N by K, with a scale for the tensor, each channel or each `block`."""
+        """N by K, with a scale for the tensor, each channel or each `block`.
+
+        The zero points have the scales' shape, and are subtracted first.
+        """
         return cls._make(
-            _schemes.read_bytes(weight, "weight_scale", weight_scale, ["int8"], block)
+            _schemes.read_bytes(
+                weight, "weight_scale", weight_scale, ["int8"], block, weight_zero_point
+            )
         )
 
     @classmethod

@@ -409,17 +409,21 @@ def read_bytes(
     scale: Array,
     dtypes: Sequence[str],
     block: Sequence[int | None] | None,
+    zero_point: Array | None = None,
 ) -> Stored:
-    """The scale is one number, or a matrix with one for each `block` of N by K."""
+    """The scale is one number, or a matrix with one for each `block` of N by K.
+
+    Each scale may have a zero point.
+    """
     reader = _Reader.start("weight", weight)
     reader.n, reader.k = weight.shape[-2:]
     codes = reader.add("weight", weight, dtypes, "n, k")
     reader.library.check_owns(scale)
     own = tuple(scale.shape)[weight.ndim - 2 :]
     if block is None and math.prod(own) == 1:
-        part, title = reader.add_number(name, scale, _REALS), "per tensor"
+        indices, title = None, "per tensor"
     elif block is None and len(own) == 1:
-        part, title = reader.add(name, scale, _REALS, "n"), "per channel"
+        indices, title = "n", "per channel"
     else:
         if block is not None and np.asarray(block).shape != (2,):
             raise ValueError(f"a block must have a size along N and K, but is {block}")
@@ -433,10 +437,24 @@ def read_bytes(
         n, k = map(_find_group, ["block"] * 2, sizes, counts, block or [None, None])
         # With a divisor of 1, a scale would count as one that varies along K.
         indices = f"n floordiv {n}, k floordiv {2 if reader.k == 1 else k}"
-        part = reader.add(name, scale, _REALS, indices)
         title = "per channel" if (n, k) == (1, reader.k) else f"in blocks of {n} by {k}"
+
+    def add(name: str, array: Array, dtypes: Sequence[str]) -> Part:
+        if indices is None:
+            return reader.add_number(name, array, dtypes)
+        return reader.add(name, array, dtypes, indices)
+
+    part, code = add(name, scale, _REALS), _as_term(codes)
     title = f"{codes.element.name} {title}"
-    return reader.finish(title, part.element, _as_term(codes), _as_term(part))
+    if zero_point is not None:
+        points = add("weight_zero_point", zero_point, ["int8"])
+        text = """\
+    %field = arith.extsi %weight : i8 to i32
+    %zero = arith.extsi %weight_zero_point : i8 to i32
+    %code = arith.subi %field, %zero : i32"""
+        code = Term((codes, points), text, Value("%code", I32))
+        title += " with zero points"
+    return reader.finish(title, part.element, code, _as_term(part))
 
 
 def _decode_e2m1(part: Part) -> Term:

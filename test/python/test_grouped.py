@@ -341,6 +341,11 @@ QUANTIZED = {
         make_scales(G, 2, 32),
         make_bits(G, 2, 4, dtype=np.int32),
     ),
+    "int8 zero points": lambda: Weight.from_int8(
+        make_bits(G, 32, 256, dtype=np.int8),
+        make_scales(G, 32, 1),
+        make_bits(G, 32, 1, dtype=np.int8),
+    ),
     "fp8 channels": lambda: Weight.from_fp8(
         make(G, 32, 256, dtype=FP8), make_scales(G, 32, 1, dtype=np.float32)
     ),

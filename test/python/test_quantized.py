@@ -227,6 +227,27 @@ def test_unpacked_groups_have_the_size_of_the_configuration(dtype, names):
     assert torch.equal(weight.dequantize(), expected.T)
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (8, 1), (8, 2)], ids=str)
+def test_int8_with_zero_points(shape, device):
+    codes = make(8, 64, dtype=torch.int8, device=device) * 42
+    scales = make(*shape, device=device).abs() + 1
+    points = 40 * scales.to(torch.int8) + 88
+    tensors = {"weight": codes, "weight_scale": scales, "weight_zero_point": points}
+    weight = read_weight(dict(tensors), {})
+    scale, point = (x.repeat_interleave(64 // shape[1], 1) for x in (scales, points))
+    decoded = ((codes.bfloat16() - point) * scale).T
+    assert torch.equal(weight.dequantize(), decoded)
+    x = torch.eye(64, dtype=torch.bfloat16, device=device).requires_grad_()
+    y = splitk.matmul(x, weight)
+    y.backward(x.detach()[:, :8])
+    assert torch.equal(y, decoded) and torch.equal(x.grad[:8], decoded.T)
+    with pytest.raises(TypeError, match=r"int8 activations by .* with zero points"):
+        splitk.matmul(codes, weight)
+
+    points.zero_()
+    assert len(read_weight(tensors, {}).tensors) == 2 and not tensors
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")

@@ -121,9 +121,14 @@ def read_weight(
         )
     if "weight_scale" in tensors:
         weight, scale = take("weight", "weight_scale")
-        is_int8 = weight.dtype == torch.int8
-        read = QuantizedWeight.from_int8 if is_int8 else QuantizedWeight.from_fp8
-        return read(weight, scale, block=_get_block(scheme))
+        # Some symmetric checkpoints store zeros, which would only slow a product.
+        points, block = tensors.get("weight_zero_point"), _get_block(scheme)
+        if points is not None and not points.float().any():
+            del tensors["weight_zero_point"]
+        if weight.dtype != torch.int8:
+            return QuantizedWeight.from_fp8(weight, scale, block=block)
+        (points,) = find("weight_zero_point")
+        return QuantizedWeight.from_int8(weight, scale, points, block=block)
     for kind in "nf4", "fp4":
         if (state := f"weight.quant_state.bitsandbytes__{kind}") in tensors:
             return QuantizedWeight.from_nf4(
