@@ -190,6 +190,64 @@ def test_blocks_that_span_all_of_k(dtype):
     assert_near(y, x, (codes * scales.repeat_interleave(16, 0)[:40]).T, 0)
 
 
+@pytest.mark.parametrize("kind", ["mxfp4", "gptq", "fp8"])
+def test_scales_beyond_the_range_of_float16(kind, device):
+    exponents = torch.tensor([1, *range(88, 150), 240], device=device)[:, None]
+    scales = (2.0 ** (exponents - 127) * (-1) ** exponents * 171 / 128).bfloat16()
+    codes = (torch.arange(32, device=device) * 0x11 % 256).byte().repeat(64, 1)
+    if kind == "mxfp4":
+        weight = QuantizedWeight.from_mxfp4(codes[:, :16], exponents.byte())
+    elif kind == "gptq":
+        words = (codes + 128).view(torch.int32).T
+        weight = QuantizedWeight.from_gptq(words, scales.T.repeat(2, 1), None, bits=8)
+    else:
+        codes = (codes & 0xFE).view(torch.float8_e4m3fn)
+        weight = QuantizedWeight.from_fp8(codes, scales.repeat(1, 2))
+    expected = weight.dequantize("float32").half()
+    assert torch.equal(weight.dequantize("float16"), expected)
+    x = torch.eye(32, dtype=torch.float16, device=device)
+    finite = expected.isfinite().all(0)
+    assert torch.equal(splitk.matmul(x, weight)[:, finite], expected[:, finite])
+
+
+@pytest.mark.parametrize("rows", [1, 4], ids=["channels", "blocks"])
+def test_one_input_of_8_bits(rows, device):
+    codes, x = (make(n, 1, dtype=torch.int8, device=device) for n in (8, 3))
+    weight = QuantizedWeight.from_int8(codes, make(8 // rows, 1, device=device))
+    assert_near(splitk.matmul(x, weight), x, weight.dequantize(), 0)
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.float8_e4m3fn], ids=str)
+@pytest.mark.parametrize("names", ["a", "ab"])
+def test_unpacked_groups_have_the_size_of_the_configuration(dtype, names):
+    codes, scales = make(8, 192, dtype=dtype), make(8, 2)
+    config = {"config_groups": {x: {"weights": {"group_size": 128}} for x in names}}
+    weight = read_weight({"weight": codes, "weight_scale": scales}, config)
+    expected = codes.bfloat16() * scales.repeat_interleave(128, 1)[:, :192]
+    assert torch.equal(weight.dequantize(), expected.T)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (8, 1), (8, 2)], ids=str)
+def test_int8_with_zero_points(shape, device):
+    codes = make(8, 64, dtype=torch.int8, device=device) * 42
+    scales = make(*shape, device=device).abs() + 1
+    points = 40 * scales.to(torch.int8) + 88
+    tensors = {"weight": codes, "weight_scale": scales, "weight_zero_point": points}
+    weight = read_weight(dict(tensors), {})
+    scale, point = (x.repeat_interleave(64 // shape[1], 1) for x in (scales, points))
+    decoded = ((codes.bfloat16() - point) * scale).T
+    assert torch.equal(weight.dequantize(), decoded)
+    x = torch.eye(64, dtype=torch.bfloat16, device=device).requires_grad_()
+    y = splitk.matmul(x, weight)
+    y.backward(x.detach()[:, :8])
+    assert torch.equal(y, decoded) and torch.equal(x.grad[:8], decoded.T)
+    with pytest.raises(TypeError, match=r"int8 activations by .* with zero points"):
+        splitk.matmul(codes, weight)
+
+    points.zero_()
+    assert len(read_weight(tensors, {}).tensors) == 2 and not tensors
+
+
 def test_gptq_version_2_and_symmetry():
     tensors, _, decoded = read_case("gptq-4")
     qzeros = tensors.pop("qzeros")
