@@ -1,6 +1,8 @@
 """Matrix products whose output is too small to fill a GPU."""
 
 from . import _core
+from ._ahead import precompile
+from ._cache import forbid_compiles
 from ._core import CompileError
 from ._grouped import explain_grouped, grouped_matmul, tune_grouped
 from ._matmul import explain, matmul, tune
@@ -17,8 +19,10 @@ __all__ = [
     "compile",
     "explain",
     "explain_grouped",
+    "forbid_compiles",
     "grouped_matmul",
     "matmul",
+    "precompile",
     "tune",
     "tune_grouped",
 ]

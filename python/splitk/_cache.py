@@ -3,10 +3,12 @@
 import hashlib
 import itertools
 import os
+import re
 import threading
 import warnings
 import weakref
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,13 +19,24 @@ from ._fork import make_process_local
 
 # Each takes about 1 MB of the host's memory.
 MOST_KERNELS = 512
-# Two builds of one version may generate different code.
-_BUILD = os.stat(_core.__file__)
-COMPILER = (_core.version, _BUILD.st_size, _BUILD.st_mtime_ns)
 # Part of each tuning file's name. Later versions must find the same files.
 _TUNING_SALT = "0.1.0"
 
 clock = itertools.count()
+_forbids_compiles = False
+
+
+def forbid_compiles(forbids: bool = True) -> None:
+    """From now on and in all threads, a kernel that is not in the cache is an error."""
+    global _forbids_compiles
+    _forbids_compiles = forbids
+
+
+@cache
+def identify_compiler() -> str:
+    """Two builds of one version may differ, but two installs of one wheel do not."""
+    with open(_core.__file__, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _digest(*parts: object) -> str:
@@ -122,6 +135,13 @@ class Kernels:
             return None
 
     def _compile(self) -> _core.Module:
+        if _forbids_compiles:
+            source = self._request.source.decode(errors="replace")
+            signature = re.search(r"func\.func [^)]*\)", source)
+            raise RuntimeError(
+                "compiles are forbidden, but the cache has no kernel for "
+                + (" ".join(signature[0].split()) if signature else "this module")
+            )
         module = self._request.compile(self._device)
         write_kernels(self._key, module.serialize())
         return module
@@ -136,7 +156,7 @@ def get_kernels(request: Request, device: Device | None) -> Kernels:
     if path := request.plans_file:
         with suppress(OSError):
             tuned = path.read_bytes()
-    key = _digest(COMPILER, *request, *_get_target(device), tuned)
+    key = _digest(identify_compiler(), *request, *_get_target(device), tuned)
     kernels = _kernels.setdefault(key, Kernels(request, device, key))
     kernels.last_use = next(clock)
     return kernels

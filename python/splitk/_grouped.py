@@ -12,8 +12,8 @@ from ._format import parse_format
 from ._grouped_product import write_grouped_product, write_sums_by_group
 from ._grouped_rules import Operands, Settings, get_expert_format, infer_result
 from ._launch import launches, remember
-from ._matmul import ArrayT, Keywords, Problem, drop_locations, pose_source
-from ._options import check_activation, check_options, read_real, write_plan
+from ._matmul import ArrayT, CommonKeywords, Problem, drop_locations, pose_source
+from ._options import check_activation, check_options, join_pins, read_real, write_plan
 from ._quantized import QuantizedActivations, QuantizedWeight
 from ._quantized_factors import Factors, pose_factors, unpack
 from ._tuning import Measurement, Progress, print_progress, tune_request
@@ -170,6 +170,7 @@ def grouped_matmul(
     combine: str | None = None,
     batch_invariant: bool = False,
     chip: str | None = None,
+    plan: str | None = None,
 ) -> ArrayT:
     """Multiplies each row of `x` by the matrix of its group, `w[g]`.
 
@@ -187,10 +188,10 @@ def grouped_matmul(
         gate: Shaped like `x`, which `gate_activation(gate) * x` then replaces.
         bias: Broadcasts to G by N, so that each group may have its own.
     """
-    plan = partitions, combine, batch_invariant, chip
+    pins = partitions, join_pins(combine, plan), batch_invariant, chip
     arrays, settings = _unpack(
         Operands(x, w, offsets, indices, routing_weights, gate, c, bias),
-        Settings(out_dtype, alpha, beta, gate_activation, activation, *plan),
+        Settings(out_dtype, alpha, beta, gate_activation, activation, *pins),
     )
     d: ArrayT
     if hasattr(arrays.x, "__torch_dispatch__"):
@@ -206,7 +207,7 @@ def grouped_matmul(
     return d
 
 
-class GroupedKeywords(Keywords, total=False):
+class GroupedKeywords(CommonKeywords, total=False):
     indices: Any
     routing_weights: Any
     gate: Any
@@ -217,6 +218,7 @@ def _pose_keywords(
     x: Array, w: Array, offsets: Array | None, keywords: GroupedKeywords
 ) -> Problem:
     given = inspect.signature(grouped_matmul).bind(x, w, offsets, **keywords).arguments
+    given["combine"] = join_pins(given.get("combine"), given.get("plan"))
     arrays, settings = _unpack(
         Operands(**{name: given[name] for name in Operands._fields if name in given}),
         Settings(**{name: given[name] for name in Settings._fields if name in given}),

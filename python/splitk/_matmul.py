@@ -16,11 +16,11 @@ from ._devices import Device, open_device
 from ._elements import F32, F64, Element
 from ._epilogue import ACTIVATIONS, Epilogue, Scale, Value, get_exact_sum_type
 from ._launch import Launch, launches, remember
-from ._options import Options, check_options, read_real, write_plan
+from ._options import Options, check_options, join_pins, read_real, write_plan
 from ._product import Indexed, Input, Product, get_layout, write_product
 from ._quantized import QuantizedActivations, QuantizedWeight
 from ._quantized_factors import Factors, Quantization, pose_factors, unpack
-from ._rules import infer_element, infer_shape
+from ._rules import check_out_shape, get_out_dtype, infer_element, infer_shape
 from ._tuning import Measurement, Progress, print_progress, tune_request
 
 ArrayT = TypeVar("ArrayT")
@@ -62,10 +62,12 @@ def pose(
     plan: str = "",
     chip: str | None = None,
     regions: _ir.Regions = _ir.NO_REGIONS,
+    out: Layout | None = None,
 ) -> Problem:
     arrays = [get_layout(x) for x in [*factors, *inputs] if not isinstance(x, Element)]
     product = *factors, inputs, sum_type, epilogue, shape, element, batch_invariant
-    write = partial(write_product, *product, regions)
+    write = partial(write_product, *product, regions, out=out)
+    arrays += [out] if out else []
     return pose_source(write, arrays, shape, element, batch_invariant, plan, chip)
 
 
@@ -145,6 +147,16 @@ def write_epilogue(
     return e.finish(e.saturate(value, output)), inputs
 
 
+def _check_out(out: Layout, shape: Shape) -> None:
+    check_out_shape(out.shape, shape)
+    # The runtime finds any other overlap, but is not told of a broadcast axis.
+    if 0 not in shape and any(
+        size > 1 and stride == 0
+        for size, stride in zip(shape, out.strides, strict=True)
+    ):
+        raise ValueError(f"out overlaps itself: its strides are {out.strides}")
+
+
 def pose_matmul(
     describe: Callable[[Array], Layout],
     arrays: tuple[Array, ...],
@@ -152,6 +164,7 @@ def pose_matmul(
     beta: float,
     options: Options,
     quantization: Quantization | None = None,
+    out: Layout | None = None,
 ) -> Problem:
     activation, out_dtype, partitions, combine, batch_invariant, chip = options
     check_options(arrays[2] is not None, beta, options)
@@ -163,6 +176,9 @@ def pose_matmul(
         factors = pose_factors(quantization, a, [b, *others])
     addends = {"c": c.shape if c else None, "bias": bias.shape if bias else None}
     shape = infer_shape(a.shape, factors.shape, **addends)
+    if out:
+        _check_out(out, shape)
+        out_dtype = get_out_dtype(out.element.name, out_dtype)
     dtype = factors.result if out_dtype is None else out_dtype
     element = infer_element(a.element, factors.element, dtype)
     sum_type = get_exact_sum_type(a.element, factors.element, a.shape[-1])
@@ -189,6 +205,7 @@ def pose_matmul(
         plan,
         chip,
         factors.regions,
+        out,
     )
 
 
@@ -241,6 +258,39 @@ def multiply(
     return d
 
 
+def multiply_into(
+    library: Library,
+    arrays: tuple[Array, ...],
+    alpha: float,
+    beta: float,
+    options: Options,
+    quantization: Quantization | None,
+    out: Array,
+) -> None:
+    """As `multiply`, whose warm calls should not pay for this."""
+
+    def pose_call() -> Problem:
+        arguments = arrays, alpha, beta, options, quantization
+        return pose_matmul(library.describe, *arguments, library.describe(out))
+
+    try:
+        layouts = library.identify((*arrays, out))
+        key = ("out", library, layouts, alpha == 1, beta == 0, options, quantization)
+        launch = launches.get(key)
+    except Exception:
+        pose_call()
+        raise
+    if not library.is_writable(out):
+        raise ValueError("out is read-only")
+    if launch is None:
+        problem = pose_call()
+        if math.prod(problem.shape) == 0:
+            return
+        launch = remember(key, problem.prepare(library, out))
+    launch.run([*list_operands(arrays, alpha, beta), out])
+    library.record_write(out)
+
+
 def matmul(
     a: ArrayT | QuantizedActivations,
     b: ArrayT | QuantizedWeight,
@@ -254,6 +304,8 @@ def matmul(
     combine: str | None = None,
     batch_invariant: bool = False,
     chip: str | None = None,
+    plan: str | None = None,
+    out: ArrayT | None = None,
 ) -> ArrayT:
     """Returns `activation(alpha * a @ b + beta * c + bias)`, rounded once.
 
@@ -272,6 +324,8 @@ def matmul(
         combine: How their sums meet, such as "parallel" or "last_arriver".
         batch_invariant: Makes a row's bits independent of M and of its position.
         chip: Such as "sm_90a". By default the GPU's, or "sm_80" on the emulator.
+        plan: Pins any fields of the plan, such as "block = 64x16x128, stages = 3".
+        out: Is written and returned. It has the result's shape, and gives its type.
     """
     if type(alpha) is not float or type(beta) is not float:
         alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
@@ -279,7 +333,12 @@ def matmul(
     quantization = None
     if type(a) is QuantizedActivations or isinstance(b, QuantizedWeight):
         arrays, quantization = unpack(a, b, c, bias)
+    if plan is not None:
+        combine = join_pins(combine, plan)
     options = (activation, out_dtype, partitions, combine, batch_invariant, chip)
+    if out is not None:
+        _dispatch_into(arrays, alpha, beta, options, quantization, out)
+        return out
     d: ArrayT
     # Dynamo traces this, and would fail if `sys.modules` grew while it read that.
     if hasattr(arrays[0], "__torch_dispatch__"):
@@ -295,7 +354,26 @@ def matmul(
     return d
 
 
-class Keywords(TypedDict, total=False):
+def _dispatch_into(
+    arrays: tuple[Array, ...],
+    alpha: float,
+    beta: float,
+    options: Options,
+    quantization: Quantization | None,
+    out: Array,
+) -> None:
+    if hasattr(arrays[0], "__torch_dispatch__"):
+        import splitk.torch
+
+        splitk.torch.dispatch_into(arrays, alpha, beta, options, quantization, out)
+    elif (library := find_library(arrays[0])).is_jax:
+        raise TypeError("JAX's arrays cannot be written, so there can be no out")
+    else:
+        library.check_owns(out)
+        multiply_into(library, arrays, alpha, beta, options, quantization, out)
+
+
+class CommonKeywords(TypedDict, total=False):
     c: Any
     alpha: float
     beta: float
@@ -306,12 +384,32 @@ class Keywords(TypedDict, total=False):
     combine: str | None
     batch_invariant: bool
     chip: str | None
+    plan: str | None
 
 
-def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
+class Keywords(CommonKeywords, total=False):
+    out: Any
+
+
+class Arguments(NamedTuple):
+    """Those of a call of `matmul`, with a layout for each array."""
+
+    layouts: tuple[Layout | None, ...]
+    alpha: float
+    beta: float
+    options: Options
+    quantization: Quantization | None
+    out: Layout | None
+
+    def pose(self) -> Problem:
+        return pose_matmul(lambda x: x, *self)
+
+
+def read_arguments(a: Array, b: Array, keywords: Keywords) -> Arguments:
     bound = inspect.signature(matmul).bind(a, b, **keywords)
     bound.apply_defaults()
-    _, _, c, alpha, beta, bias = bound.args[:6]
+    _, _, c, alpha, beta, bias, activation, out_dtype = bound.args[:8]
+    partitions, combine, batch_invariant, chip, plan, out = bound.args[8:]
     alpha, beta = read_real("alpha", alpha), read_real("beta", beta)
     arrays: tuple[Array, ...] = (a, b, c, bias)
     quantization = None
@@ -319,17 +417,19 @@ def _pose_keywords(a: Array, b: Array, keywords: Keywords) -> Problem:
         arrays, quantization = unpack(a, b, c, bias)
     library = find_library(arrays[0])
     # Autocast leaves a quantized weight as it is.
-    a, b, out_dtype = library.autocast(
-        arrays[0], arrays[0 if quantization else 1], bound.args[7]
+    a, b, dtype = library.autocast(
+        arrays[0], arrays[0 if quantization else 1], out_dtype
     )
-    arrays = (a, arrays[1] if quantization else b, *arrays[2:])
-    options = (bound.args[6], out_dtype, *bound.args[8:])
-    return pose_matmul(library.describe, arrays, alpha, beta, options, quantization)
+    factors = [library.describe(x) for x in (a, arrays[1] if quantization else b)]
+    *others, out = (x if x is None else library.describe(x) for x in (*arrays[2:], out))
+    pins = partitions, join_pins(combine, plan)
+    options = (activation, out_dtype if out else dtype, *pins, batch_invariant, chip)
+    return Arguments((*factors, *others), alpha, beta, options, quantization, out)
 
 
 def explain(a: Array, b: Array, **keywords: Unpack[Keywords]) -> str:
     """Returns the plan of `matmul` for the same arguments, and the reasons."""
-    problem = _pose_keywords(a, b, keywords)
+    problem = read_arguments(a, b, keywords).pose()
     return drop_locations(problem.request.compile(problem.device).explanation)
 
 
@@ -346,5 +446,5 @@ def tune(
     The arrays are neither read nor written. Returns the winner of each kernel,
     which `matmul` uses from then on, in other processes too.
     """
-    problem = _pose_keywords(a, b, keywords)
+    problem = read_arguments(a, b, keywords).pose()
     return tune_request(problem.exact_request, problem.device, candidates, progress)

@@ -20,7 +20,7 @@ from ._cache import Request
 from ._devices import open_device
 from ._elements import ELEMENTS, Element
 from ._launch import Launch, fetch_kernels, launches, remember
-from ._options import check_plan, read_integer, read_real, write_plan
+from ._options import check_plan, join_pins, read_integer, read_real, write_plan
 from ._sharing import is_common_width, is_dense
 from ._tuning import Measurement, Progress, print_progress, tune_request
 
@@ -254,6 +254,7 @@ def compile(
     partitions: int | None = None,
     combine: str | None = None,
     batch_invariant: bool = False,
+    plan: str | None = None,
 ) -> Module:
     """Compiles linalg or splitk IR, as text or bytecode.
 
@@ -264,6 +265,6 @@ def compile(
         raise TypeError(f"expected MLIR as str or bytes, but got {mlir_text!r}")
     source = mlir_text.encode() if isinstance(mlir_text, str) else mlir_text
     check_plan(partitions, combine, batch_invariant, chip)
-    plan = write_plan(partitions, combine)
+    plan = write_plan(partitions, join_pins(combine, plan))
     request = Request(source, chip or DEFAULT_CHIP, plan, bool(batch_invariant))
     return Module(request, follows_device=chip is None)

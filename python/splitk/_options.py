@@ -8,7 +8,7 @@ from ._elements import ELEMENTS
 from ._epilogue import ACTIVATIONS
 
 # activation, out_dtype, partitions, combine, batch_invariant and chip. A plain
-# tuple is made ten times faster than a named one.
+# tuple is made ten times faster than a named one. `combine` is what `join_pins` gives.
 Options: TypeAlias = tuple[str | None, object, int | None, str | None, bool, str | None]
 
 
@@ -45,12 +45,31 @@ def _check_name(name: str, value: object) -> None:
         raise ValueError(f"{name} must be one word, but is {value!r}")
 
 
+def join_pins(combine: str | None, plan: str | None) -> str | None:
+    """Returns the combine's name, or else all pins but `partitions` as `<fields>`.
+
+    One string then takes them through each op and cache that knows of `combine`.
+    """
+    if plan is None:
+        return combine
+    if not isinstance(plan, str):
+        raise TypeError(f"plan must be a str or None, but is {plan!r}")
+    _check_name("combine", combine)
+    fields = [write_plan(None, combine), plan.strip()]
+    return "<" + ", ".join([field for field in fields if field]) + ">"
+
+
+def _is_pins(combine: object) -> bool:
+    return isinstance(combine, str) and combine[:1] + combine[-1:] == "<>"
+
+
 def check_plan(
     partitions: object, combine: object, batch_invariant: object, chip: object
 ) -> None:
     if partitions is not None:
         read_integer("partitions", partitions)
-    _check_name("combine", combine)
+    if not _is_pins(combine):
+        _check_name("combine", combine)
     _check_name("chip", chip)
     if not isinstance(batch_invariant, int | np.bool):
         raise TypeError(f"batch_invariant must be a bool, but is {batch_invariant!r}")
@@ -78,5 +97,5 @@ def write_plan(partitions: int | None, combine: str | None) -> str:
     if partitions is not None:
         fields.append(f"partitions = {int(partitions)}")
     if combine is not None:
-        fields.append(f"combine = {combine}")
-    return ", ".join(fields)
+        fields.append(combine[1:-1] if _is_pins(combine) else f"combine = {combine}")
+    return ", ".join([field for field in fields if field])

@@ -194,6 +194,7 @@ def write_product(
     batch_invariant: bool,
     regions: _ir.Regions,
     shares: bool,
+    out: Layout | None = None,
 ) -> Product:
     """An input is an array that broadcasts to `shape`, or the type of a scalar.
 
@@ -201,7 +202,7 @@ def write_product(
     may be dynamic. The same goes for N and K if B is `Indexed`.
     """
     d = Layout(a.device, element, shape, get_row_major_strides(shape), WIDEST_ALIGNMENT)
-    operands = [a, b, *inputs, d]
+    operands = [a, b, *inputs, out or d]
     layouts = [
         Layout(a.device, x, (), (), 0) if isinstance(x, Element) else get_layout(x)
         for x in operands

@@ -60,6 +60,20 @@ def infer_shape(a: Shape, b: Shape, **addends: Shape | None) -> Shape:
     return shape
 
 
+def check_out_shape(out: Shape, shape: Shape) -> None:
+    if out != shape:
+        raise ValueError(f"out has shape {out}, but the product has shape {shape}")
+
+
+def get_out_dtype(out: object, out_dtype: object) -> object:
+    if out_dtype is not None and get_element(out_dtype) != get_element(out):
+        raise TypeError(
+            f"out_dtype is {get_element(out_dtype).name}, but out is "
+            f"{get_element(out).name}"
+        )
+    return out
+
+
 def infer_element(a: Element, b: Element, out_dtype: object) -> Element:
     if not any({a.name, b.name} <= group for group in _FACTORS):
         raise TypeError(

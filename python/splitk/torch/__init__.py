@@ -14,31 +14,40 @@ from .._arrays import Array
 from .._elements import get_element
 from .._grouped import autocast_groups, check_grouped_options, multiply_groups
 from .._grouped_rules import Operands, Settings
-from .._matmul import multiply
+from .._matmul import multiply, multiply_into
 from .._options import Options, check_options
 from .._quantized_factors import Quantization
-from . import _grouped_ops, _ops, _quantized_ops
+from .._rules import check_out_shape, get_out_dtype
+from . import _batching, _grouped_ops, _ops, _quantized_ops  # noqa: F401
 from ._autocast import autocast
 from ._checkpoint import load_quantized
 from ._linear import QuantizedLinear
+from ._models import Linear, precompile, swap_linears, tune
 from ._tensors import TORCH
 
 if torch.distributed.is_available():
     from . import _sharding  # noqa: F401
 
-__all__ = ["QuantizedLinear", "load_quantized"]
+__all__ = [
+    "Linear",
+    "QuantizedLinear",
+    "load_quantized",
+    "precompile",
+    "swap_linears",
+    "tune",
+]
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
-def _needs_op(tensors: tuple[Array, ...]) -> bool:
+def _needs_op(tensors: tuple[Array, ...], for_gradients: bool = True) -> bool:
     """The dispatcher costs more than a launch, so only those who need it pay."""
     if is_compiling():
         return True
     for tensor in tensors:
         if tensor is not None and (
             type(tensor) not in _PLAIN
-            or (tensor.requires_grad and torch.is_grad_enabled())
+            or (tensor.requires_grad and for_gradients and torch.is_grad_enabled())
             or tensor.is_neg()
         ):
             return True
@@ -82,6 +91,13 @@ def dispatch(
                 options = (options[0], dtype, *options[2:])
         return multiply(TORCH, tensors, alpha, beta, options, quantization)
     a, b, c, bias, *others = tensors
+    if not quantization and not _needs_op(tensors, for_gradients=False):
+        activation, dtype, *pins = options
+        if _is_any_autocast_enabled():
+            a, b, dtype = autocast(a, b, dtype)
+        return _ops.EagerMatmul.apply(
+            a, b, c, bias, dtype, alpha, beta, activation, *pins
+        )
     _check_tensors(a, b, *others, *(x for x in (c, bias) if x is not None))
     check_options(c is not None, beta, options)
     activation, dtype, partitions, combine, batch_invariant, chip = options
@@ -92,6 +108,34 @@ def dispatch(
             a, [b, *others], *arguments, *quantization
         )
     return _ops.matmul(a, b, *arguments)
+
+
+def dispatch_into(
+    tensors: tuple[Array, ...],
+    alpha: float,
+    beta: float,
+    options: Options,
+    quantization: Quantization | None,
+    out: Array,
+) -> None:
+    _check_tensors(out)
+    every = (*tensors, out)
+    if not _needs_op(every):
+        if _is_any_autocast_enabled():
+            a, b, _ = autocast(tensors[0], tensors[0 if quantization else 1], None)
+            tensors = (a, tensors[1] if quantization else b, *tensors[2:])
+        multiply_into(TORCH, tensors, alpha, beta, options, quantization, out)
+        return
+    if torch.is_grad_enabled() and any(
+        isinstance(x, torch.Tensor) and x.requires_grad for x in every
+    ):
+        raise RuntimeError(
+            "a product with out= has no gradient, but an argument requires one"
+        )
+    options = (options[0], get_out_dtype(out.dtype, options[1]), *options[2:])
+    d = dispatch(tensors, alpha, beta, options, quantization)
+    check_out_shape(tuple(out.shape), tuple(d.shape))
+    out.copy_(d)
 
 
 def dispatch_groups(tensors: Operands[Array], settings: Settings) -> Array:

@@ -16,7 +16,7 @@ from torch._inductor.fx_passes import pad_mm
 from torch.backends import opt_einsum
 from torch.fx import Graph, GraphModule
 
-from .._cache import COMPILER
+from .._cache import identify_compiler
 from . import _invariance
 from ._fusion import (
     can_multiply,
@@ -90,7 +90,7 @@ class _TakeProducts(CustomGraphPass):
         if self.earlier_passes:
             return None
         files = sorted(map(str, Path(__file__).parents[1].rglob("*.py")))
-        return get_hash_for_files(tuple(files), repr((self, COMPILER)))
+        return get_hash_for_files(tuple(files), repr((self, identify_compiler())))
 
 
 def compile_graph(

@@ -231,3 +231,16 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 
 
 matmul.register_autograd(_backward, setup_context=_save)
+
+
+class EagerMatmul(torch.autograd.Function):
+    """The op without the dispatcher, for plain tensors that only need a gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Any:
+        dtype, alpha, beta, activation, *plan = inputs[4:]
+        d = multiply(TORCH, inputs[:4], alpha, beta, (activation, dtype, *plan))
+        _save(ctx, inputs, d)
+        return d
+
+    backward = staticmethod(_backward)

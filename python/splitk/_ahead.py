@@ -1,0 +1,93 @@
+"""Compiles products before their first call."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import TypeAlias, Unpack
+
+from ._arrays import Array, Layout
+from ._cache import Request
+from ._core import CompileError
+from ._devices import Device
+from ._launch import fetch_kernels
+from ._matmul import Arguments, Keywords, Problem, drop_locations, read_arguments
+from ._options import read_integer
+
+# Takes the number of compiles that are done, and of all.
+Counter: TypeAlias = Callable[[int, int], object]
+
+
+def print_count(done: int, total: int) -> None:
+    print(f"[{done}/{total}] compiled", file=sys.stderr, flush=True)
+
+
+def _set_tokens(call: Arguments, count: int) -> Arguments:
+    a, b, c, bias, *others = call.layouts
+    assert a
+
+    def resize(x: Layout | None) -> Layout | None:
+        if x and len(x.shape) == 2 and x.shape[0] == a.shape[0]:
+            return x._replace(shape=(count, x.shape[1]))
+        return x
+
+    if len(a.shape) != 2:
+        raise ValueError(f"a must have a row for each token, but has shape {a.shape}")
+    if call.quantization and call.quantization[1]:
+        others[-1] = resize(others[-1])
+    layouts = resize(a), b, resize(c), resize(bias), *others
+    return call._replace(layouts=layouts, out=resize(call.out))
+
+
+def list_problems(
+    calls: Iterable[Arguments], tokens: Iterable[int]
+) -> Iterator[Problem]:
+    """Poses each distinct call for each distinct count."""
+    counts = sorted({read_integer("a count of tokens", count) for count in tokens})
+    if counts and counts[0] < 0:
+        raise ValueError(f"a count of tokens cannot be negative, but is {counts[0]}")
+    for call in dict.fromkeys(calls):
+        for count in counts:
+            problem = _set_tokens(call, count).pose()
+            if 0 not in problem.shape:
+                yield problem
+
+
+def _load(request: Request, device: Device) -> None:
+    try:
+        fetch_kernels(request, device).load(device)
+    except CompileError as error:
+        raise CompileError(drop_locations(str(error))) from None
+
+
+def compile_problems(problems: Iterable[Problem], progress: Counter | None) -> int:
+    jobs = dict.fromkeys((problem.request, problem.device) for problem in problems)
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    try:
+        futures = [pool.submit(_load, *job) for job in jobs]
+        for done, future in enumerate(as_completed(futures), 1):
+            future.result()
+            if progress:
+                progress(done, len(jobs))
+    finally:
+        # An error or Ctrl-C should not wait for the rest.
+        pool.shutdown(wait=False, cancel_futures=True)
+    return len(jobs)
+
+
+def precompile(
+    a: Array,
+    b: Array,
+    tokens: Iterable[int],
+    *,
+    progress: Counter | None = print_count,
+    **keywords: Unpack[Keywords],
+) -> int:
+    """Compiles and loads what `matmul` needs if `a` has any of `tokens` rows.
+
+    Other matrices with as many rows as `a`, but for `b`, are taken to follow it.
+    No array is read or written. Returns the number of compiles that serve these
+    calls, including those that the cache had.
+    """
+    call = read_arguments(a, b, keywords)
+    return compile_problems(list_problems([call], tokens), progress)
