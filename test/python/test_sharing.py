@@ -7,7 +7,7 @@ from test_matmul import check, make, wide
 
 import splitk
 from splitk._arrays import NUMPY
-from splitk._matmul import _pose_matmul
+from splitk._matmul import pose_matmul
 
 
 def empty(*shape):
@@ -16,7 +16,7 @@ def empty(*shape):
 
 def pose(a, b, batch_invariant=False):
     options = (None, None, None, None, batch_invariant, None)
-    return _pose_matmul(NUMPY, (a, b, None, None), 1.0, 0.0, options)
+    return pose_matmul(NUMPY.describe, (a, b, None, None), 1.0, 0.0, options)
 
 
 GROWING = {

@@ -282,6 +282,7 @@ struct ExpandMathPass : splitk::impl::ExpandMathPassBase<ExpandMathPass> {
         findOps(), patterns,
         GreedyRewriteConfig().setStrictness(
             GreedyRewriteStrictness::ExistingAndNewOps));
+    keepBfloat16Range(module);
     for (Operation *op : findOps()) {
       op->emitOpError("has no GPU lowering");
       signalPassFailure();

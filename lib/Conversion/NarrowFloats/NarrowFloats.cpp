@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/PatternMatch.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
 
@@ -257,4 +258,15 @@ void splitk::expandNarrowFloatCasts(Operation *root,
     op->getResult(0).replaceAllUsesWith(value);
     op->erase();
   });
+}
+
+void splitk::keepBfloat16Range(Operation *root) {
+  WalkResult hasF16 = root->walk([](arith::TruncFOp op) {
+    return getElementTypeOrSelf(op.getType()).isF16() ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+  });
+  if (hasF16.wasInterrupted())
+    root->walk([](arith::ExtFOp op) {
+      expandNarrowFloatCasts(op, [](Type type) { return type.isBF16(); });
+    });
 }

@@ -29,6 +29,11 @@ void promoteNarrowFloats(Operation *root);
 void expandNarrowFloatCasts(Operation *root,
                             function_ref<bool(Type)> inSoftware);
 
+/// LLVM computes `truncf(extf(x) * extf(y))` and its like in f16 if that is the
+/// result's type, even where x is a bf16 that f16 cannot hold. Where that could
+/// happen, this extends bf16 by a shift.
+void keepBfloat16Range(Operation *root);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_CONVERSION_NARROWFLOATS_NARROWFLOATS_H
