@@ -218,7 +218,9 @@ def write_product(
     if "b" in buckets:
         dynamic.add(_index_batch(batch)[0][0])
     named = {"m": m, "n": n, "k": k}
-    required = ["mk", "" if is_weight else "kn", *[""] * len(inputs), "mn"]
+    # To be updated in place, an input needs the output's axes, even those of size one.
+    of_inputs = ["mn" if x == out else "" for x in inputs]
+    required = ["mk", "" if is_weight else "kn", *of_inputs, "mn"]
 
     arguments = []
     sizes_and_strides = []

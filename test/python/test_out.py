@@ -26,11 +26,14 @@ def test_only_the_view_is_written(view, combine):
     np.testing.assert_array_equal(memory, expected)
 
 
-def test_c_is_updated_in_place():
-    c = np.ones((5, 8), np.float16)
+@pytest.mark.parametrize(
+    ("a", "b"), [(A[0], B), (A[0, :1], B), (A[0, 0], B), (A[0], B[:, :1])]
+)
+def test_c_is_updated_in_place(a, b):
+    c = np.ones_like(a @ b)
     for _ in range(2):
-        splitk.matmul(A[0], B, c, beta=1.0, out=c)
-    np.testing.assert_array_equal(c, 2 * A[0] @ B + 1)
+        splitk.matmul(a, b, c, beta=1.0, out=c)
+    np.testing.assert_array_equal(c, 2 * a @ b + 1)
 
 
 def test_a_bad_out_is_refused():
