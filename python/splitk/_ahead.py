@@ -27,9 +27,12 @@ def _set_tokens(call: Arguments, count: int) -> Arguments:
     assert a
 
     def resize(x: Layout | None) -> Layout | None:
-        if x and len(x.shape) == 2 and x.shape[0] == a.shape[0]:
-            return x._replace(shape=(count, x.shape[1]))
-        return x
+        if not (x and len(x.shape) == 2 and x.shape[0] == a.shape[0]):
+            return x
+        (rows, columns), (far, near) = x.shape, x.strides
+        # The stride of a single row may be anything, such as NumPy's 0 in `x[None]`.
+        far = max(far, columns * abs(near)) if rows == 1 else far
+        return x._replace(shape=(count, columns), strides=(far, near))
 
     if len(a.shape) != 2:
         raise ValueError(f"a must have a row for each token, but has shape {a.shape}")

@@ -75,6 +75,13 @@ def test_a_warmed_cache_serves_another_install(forbid, tmp_path, monkeypatch):
         splitk.matmul(a, b)
 
 
+def test_one_row_stands_for_contiguous_rows(forbid):
+    a, b = np.ones((2, 320), np.float16), np.ones((320, 8), np.float16)
+    splitk.precompile(a[0][None], b, [2], progress=None)
+    forbid()
+    assert (splitk.matmul(a, b) == 320).all()
+
+
 def make_model(torch, device):
     layers = [torch.nn.Linear(32, 32), torch.nn.ReLU(), torch.nn.Linear(32, 32)]
     model = torch.nn.Sequential(*layers).to(device)
