@@ -126,6 +126,11 @@ def test_gradients(shapes):
     assert_equal(pull_back(fused, *arrays), pull_back(fused_by_jax, *arrays))
 
 
+def test_the_gradient_of_a_python_number():
+    a, b = jnp.ones((4, 16)), jnp.ones((16, 8))
+    assert jax.grad(lambda x: splitk.matmul(a, b, bias=x).sum())(1.0) == 32
+
+
 def test_second_derivatives_through_an_activation():
     def differentiate(multiply):
         first = jax.grad(lambda a, b: multiply(a, b).sum())

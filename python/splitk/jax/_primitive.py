@@ -82,6 +82,8 @@ def _backward(
 ) -> tuple[Arrays | None]:
     if grad.dtype == jax.dtypes.float0:
         return (None,)
+    # What JAX saves of a Python number is a number again.
+    arrays = jax.tree.map(jnp.asarray, arrays)
     grads = product.differentiate(arrays, needs, grad)
     each = enumerate(arrays)
     return (tuple(grads[i].astype(x.dtype) if needs[i] else None for i, x in each),)
