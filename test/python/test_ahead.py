@@ -105,6 +105,26 @@ def test_a_swapped_model_keeps_its_state_and_results(torch, device, compiles):
     assert all(map(torch.equal, own, gradients))
 
 
+def test_layers_that_cannot_be_invariant_are_refused(torch):
+    model = torch.nn.TransformerEncoderLayer(8, 2)
+    with pytest.raises(ValueError, match=r"self_attn\.out_proj batch-invariant"):
+        splitk.torch.swap_linears(model, batch_invariant=True)
+    assert type(model.linear1) is torch.nn.Linear
+
+
+def test_batched_gradients_pass_through_a_layer(torch):
+    layer, x = torch.nn.Linear(8, 4), torch.ones(2, 3, 8, requires_grad=True)
+    layer.weight.data.mul_(8).round_()
+    seeds = torch.arange(48.0).reshape(2, 2, 3, 4)
+
+    def differentiate():
+        return torch.autograd.grad(layer(x), layer.weight, seeds, is_grads_batched=True)
+
+    (expected,) = differentiate()
+    splitk.torch.swap_linears(layer)
+    assert differentiate()[0].equal(expected)
+
+
 def test_a_model_is_compiled_ahead(torch, device, forbid):
     model = torch.nn.Sequential(torch.nn.Linear(48, 8), torch.nn.Linear(8, 12, False))
     with pytest.raises(ValueError, match="swap_linears"):

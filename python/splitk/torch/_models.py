@@ -42,11 +42,18 @@ def swap_linears(model: ModuleT, *, batch_invariant: bool = False) -> ModuleT:
     Only the class changes, so parameters, ties and hooks stay. Subclasses may
     compute something else, and are left alone.
     """
-    layer: Any
-    for layer in model.modules():
-        if type(layer) in (torch.nn.Linear, Linear):
-            layer.__class__ = Linear
-            layer.batch_invariant = batch_invariant
+    layers: list[Any] = []
+    for name, module in model.named_modules():
+        if type(module) in (torch.nn.Linear, Linear):
+            layers.append(module)
+        elif batch_invariant and isinstance(module, torch.nn.Linear):
+            raise ValueError(
+                f"cannot make {name or 'the model'} batch-invariant: it is a "
+                f"{type(module).__name__}, which may compute something else"
+            )
+    for layer in layers:
+        layer.__class__ = Linear
+        layer.batch_invariant = batch_invariant
     return model
 
 

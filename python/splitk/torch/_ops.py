@@ -1,5 +1,6 @@
 """`torch.ops.splitk.matmul`, its fake kernel and its gradients."""
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -219,7 +220,8 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     if needs_b:
         if right.ndim == 2:
             # All the tokens of a batch make one deep K.
-            left, grad = left.flatten(0, -2), grad.flatten(0, -2)
+            tokens = math.prod(left.shape[:-1])
+            left, grad = (x.reshape(tokens, x.size(-1)) for x in (left, grad))
         grad_b = multiply_for(b, right.shape, left.mT, grad, False)
     return (grad_a, grad_b, grad_c, grad_bias) + (None,) * 8
 
