@@ -115,15 +115,6 @@ Value Epilogue::clone(Operation *op, function_ref<Value(Value)> getOperand) {
 Value Epilogue::evaluate(linalg::LinalgOp op, const Indexing &loops,
                          Value wanted) {
   Block *body = op.getBlock();
-  DenseSet<Value> needed = {wanted};
-  auto isNeeded = [&](Operation &inner) {
-    return llvm::any_of(inner.getResults(),
-                        [&](Value result) { return needed.contains(result); });
-  };
-  for (Operation &inner : llvm::reverse(*body))
-    if (isNeeded(inner))
-      needed.insert_range(inner.getOperands());
-
   DenseMap<Value, Value> scalars;
   auto getScalar = [&](Value value) -> Value {
     if (Value known = scalars.lookup(value))
@@ -136,9 +127,8 @@ Value Epilogue::evaluate(linalg::LinalgOp op, const Indexing &loops,
     return scalars[value] =
                indexing ? read({operand.get(), *indexing}) : nullptr;
   };
-  for (Operation &inner : *body) {
-    if (!isNeeded(inner))
-      continue;
+  SmallVector<Operation *> needed = getOpsNeededFor(wanted, *body);
+  for (Operation &inner : llvm::make_pointee_range(needed)) {
     Value first = clone(&inner, getScalar);
     if (!first)
       return nullptr;

@@ -224,15 +224,6 @@ Value Inliner::evaluate(linalg::LinalgOp op, const Indices &loops,
   Block *body = op.getBlock();
   if (body->getOperations().size() > kMaxEpilogueOps)
     return nullptr;
-  DenseSet<Value> needed = {wanted};
-  auto isNeeded = [&](Operation &inner) {
-    return llvm::any_of(inner.getResults(),
-                        [&](Value result) { return needed.contains(result); });
-  };
-  for (Operation &inner : llvm::reverse(*body))
-    if (isNeeded(inner))
-      needed.insert_range(inner.getOperands());
-
   DenseMap<Value, Value> scalars;
   auto getScalar = [&](Value value) -> Value {
     if (value.getParentBlock() != body)
@@ -250,9 +241,8 @@ Value Inliner::evaluate(linalg::LinalgOp op, const Indices &loops,
     }
     return read(operand.get(), indices);
   };
-  for (Operation &inner : *body) {
-    if (!isNeeded(inner))
-      continue;
+  SmallVector<Operation *> needed = getOpsNeededFor(wanted, *body);
+  for (Operation &inner : llvm::make_pointee_range(needed)) {
     auto loop = dyn_cast<linalg::IndexOp>(inner);
     Value scalar =
         loop ? b.createIndex(loops[loop.getDim()]) : clone(&inner, getScalar);

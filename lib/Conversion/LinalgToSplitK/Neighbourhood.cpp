@@ -125,3 +125,15 @@ void Neighbourhood::replace(RewriterBase &rewriter, ArrayRef<Operation *> ops,
     erase(next);
   }
 }
+
+SmallVector<Operation *> splitk::getOpsNeededFor(Value wanted, Block &body) {
+  DenseSet<Value> needed = {wanted};
+  SmallVector<Operation *> ops;
+  for (Operation &op : llvm::reverse(body))
+    if (llvm::any_of(op.getResults(),
+                     [&](Value result) { return needed.contains(result); })) {
+      needed.insert_range(op.getOperands());
+      ops.push_back(&op);
+    }
+  return llvm::to_vector(llvm::reverse(ops));
+}

@@ -38,6 +38,9 @@ private:
 /// Whether `user` only asks for the size of a known axis.
 bool isSizeQuery(Operation *user);
 
+/// The ops of `body` that `wanted` is computed from, in their order.
+SmallVector<Operation *> getOpsNeededFor(Value wanted, Block &body);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_NEIGHBOURHOOD_H
