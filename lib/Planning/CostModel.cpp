@@ -210,19 +210,18 @@ double Estimator::getCopies() const {
 
 /// How long one block occupies its multiprocessor with one K tile.
 double Estimator::getStepClocks() const {
-  double copyClocks =
-      getCopies() * (registerCopies ? c.registerCopy : c.copyInstruction);
+  double eachCopy = registerCopies ? c.registerCopy : c.copyInstruction;
+  double copyClocks = isTma ? 0 : getCopies() * eachCopy;
   const MmaFamily &family = *plan.mma.family;
-  double clocks =
-      family.getStepClocks(tiling, isTma ? 0 : copyClocks, c.getOwn(family));
+  double clocks = family.getStepClocks(tiling, copyClocks, c.getOwn(family));
   return problem.hasRegions() ? norm({clocks, getRegionClocks()}, c.regionNorm)
                               : clocks;
 }
 
 /// How long a producer warp that also copies takes for one K tile.
 double Estimator::getProducerClocks() const {
-  double clocks = getCopies() * c.producerCopy;
-  if (!isTma || clocks == 0)
+  double clocks = isTma ? getCopies() * c.producerCopy : 0;
+  if (clocks == 0)
     return 0;
   for (const OperandTile &operand : staged)
     if (operand.isMapped)
