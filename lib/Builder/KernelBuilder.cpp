@@ -224,13 +224,6 @@ Value KernelBuilder::pack(Type tile, ValueRange elements) {
   return PackOp::create(*this, tile, elements);
 }
 
-Value KernelBuilder::transpose(Value tile) {
-  auto type = cast<TileType>(tile.getType());
-  return pack(
-      TileType::get(type.getElementType(), type.getLayout().transpose()),
-      unpack(tile));
-}
-
 Value KernelBuilder::add(Value x, Value y) {
   if (isa<FloatType>(x.getType()))
     return arith::AddFOp::create(*this, x, y);

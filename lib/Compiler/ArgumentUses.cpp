@@ -15,7 +15,7 @@ static Value getEpilogueArgument(OpOperand &use) {
   Operation *op = use.getOwner();
   if (!isProduct(op))
     return nullptr;
-  auto arguments = getEpilogue(op).getArguments().drop_front();
+  auto arguments = getEpilogueInputs(op);
   size_t index = use.getOperandNumber() - getFirstEpilogueInput(op);
   return index < arguments.size() ? arguments[index] : nullptr;
 }

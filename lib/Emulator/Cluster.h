@@ -50,7 +50,7 @@ struct Parameters {
   /// The parameters that the kernel reads through a pointer.
   llvm::SmallVector<llvm::ArrayRef<char>> structs;
   /// A buffer that no earlier kernel writes, so that reads need not wait.
-  llvm::ArrayRef<char> constant;
+  llvm::SmallVector<llvm::ArrayRef<char>> constants;
 };
 
 /// Asynchronous operations that are committed and awaited in groups.

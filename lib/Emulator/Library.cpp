@@ -157,11 +157,14 @@ Error EmulatedKernel::run(const LaunchConfig &config,
     copies.structs.emplace_back(static_cast<char *>(value), size);
   }
   AddressMap addresses = machine.allocations.getAddressMap();
-  uint64_t constant = source.getFnAttributeAsParsedInteger(
-      "splitk-constant-parameter", parameters.size());
-  if (constant < parameters.size())
-    copies.constant =
-        addresses.find(*static_cast<DeviceAddress *>(parameters[constant]));
+  for (StringRef number :
+       llvm::split(source.getFnAttribute("splitk-constant-parameter")
+                       .getValueAsString(),
+                   ','))
+    if (size_t index = 0;
+        !number.getAsInteger(10, index) && index < parameters.size())
+      copies.constants.push_back(
+          addresses.find(*static_cast<DeviceAddress *>(parameters[index])));
   return Cluster(program, config, std::move(copies), std::move(addresses),
                  machine.seed++)
       .runGrid();

@@ -31,8 +31,11 @@ char *splitk::emulator::accessGlobal(Thread &thread, uint64_t address,
   if (address & (access.alignment - 1))
     fail([&] { return "not aligned to " + std::to_string(access.alignment); });
   if (!thread.mayTouchGlobal &&
-      (access.isWrite ||
-       !isWithin(address, access.size, cluster.parameters.constant)))
+      (access.isWrite || llvm::none_of(cluster.parameters.constants,
+                                       [&](llvm::ArrayRef<char> constant) {
+                                         return isWithin(address, access.size,
+                                                         constant);
+                                       })))
     fail([] { return "it has not executed griddepcontrol.wait"; });
 
   if (access.isAtomic)

@@ -221,7 +221,7 @@ private:
     return ShapedType::isDynamic(size) ? depth : static_cast<double>(size);
   }
   Bound sum(const Bound &term, double count, unsigned bits);
-  Bound sum(ProductOpInterface op);
+  Bound sum(ProductOpInterface op, unsigned which);
   void visit(linalg::LinalgOp op);
   void visit(Operation *op);
 
@@ -249,9 +249,9 @@ Bound Analysis::sum(const Bound &term, double count, unsigned bits) {
   return total;
 }
 
-Bound Analysis::sum(ProductOpInterface op) {
+Bound Analysis::sum(ProductOpInterface op, unsigned which) {
   auto runRegion = [&](FactorRegion region, SmallVector<Bound> arguments) {
-    for (unsigned operand : op.getOperandsOf(region))
+    for (unsigned operand : op.getOperandsOf(region, which))
       arguments.push_back(get(op->getOperand(operand)));
     Block *body = op.getBody(region);
     return body ? run(*body, arguments).front() : arguments.front();
@@ -301,15 +301,27 @@ void Analysis::visit(Operation *op) {
     return visit(structured);
   if (isProduct(op)) {
     auto reduce = dyn_cast<ReduceOp>(op);
-    Bound total = reduce ? sum(get(reduce.getPartials()),
-                               getCount(Problem::get(op).slices),
-                               getSignificantBits(reduce.getAccumulatorType()))
-                         : sum(cast<ProductOpInterface>(op));
-    SmallVector<Bound> arguments = {total};
+    Problem problem = Problem::get(op);
+    auto arguments =
+        llvm::map_to_vector(llvm::seq(problem.sums), [&](unsigned which) {
+          return reduce
+                     ? sum(get(reduce.getPartials()), getCount(problem.slices),
+                           getSignificantBits(reduce.getAccumulatorType()))
+                     : sum(cast<ProductOpInterface>(op), which);
+        });
     arguments.append(
         get(op->getOperands().drop_front(getFirstEpilogueInput(op))));
     return write(cast<DestinationStyleOpInterface>(op), 0,
                  run(getEpilogue(op).front(), arguments).front());
+  }
+  if (auto reduction = dyn_cast<RowReduceOp>(op)) {
+    Bound term = get(reduction.getValue());
+    bounds[reduction] =
+        reduction.getKind() == AtomicRMWKind::addf
+            ? sum(term, getCount(Problem::get(op->getParentOp()).k),
+                  getSignificantBits(reduction.getType()))
+            : term;
+    return;
   }
   for (Region &region : op->getRegions())
     for (Block &block : region)

@@ -135,7 +135,7 @@ void Tracer::visitProduct(const Lead &lead, OpOperand &use) {
     return note({.kind = Kind::Groups, .product = op});
   if (unsigned first = getFirstEpilogueInput(op); number >= first) {
     if (number + 1 < op->getNumOperands())
-      follow(lead, getEpilogue(op).getArgument(number - first + 1));
+      follow(lead, getEpilogueInputs(op)[number - first]);
     return;
   }
   auto product = dyn_cast<ProductOpInterface>(op);
@@ -143,13 +143,16 @@ void Tracer::visitProduct(const Lead &lead, OpOperand &use) {
     Block *body = product ? product.getBody(region) : nullptr;
     if (!body)
       continue;
-    SmallVector<unsigned> operands = product.getOperandsOf(region);
-    for (auto [operand, argument] : llvm::zip_equal(
-             operands, body->getArguments().take_back(operands.size())))
-      if (operand == number)
-        follow(lead, argument);
-    if (number < 2 && bits <= 8 && llvm::is_contained(operands, number))
-      note({Kind::Codes});
+    for (unsigned sum : llvm::seq(product.getSums())) {
+      SmallVector<unsigned> operands = product.getOperandsOf(region, sum);
+      for (auto [operand, argument] : llvm::zip_equal(
+               operands, body->getArguments().take_back(operands.size())))
+        if (operand == number)
+          follow(lead, argument);
+      if (region != FactorRegion::Fold && bits <= 8 &&
+          operands.front() == number)
+        note({Kind::Codes});
+    }
   }
 }
 

@@ -109,6 +109,9 @@ void Numerics::visit(Operation *op) {
         visitSum(op, reduce.getPartials().getType(),
                  reduce.getAccumulatorType());
       })
+      .Case([&](RowReduceOp reduction) {
+        visitSum(op, reduction.getType(), reduction.getType());
+      })
       .Case([&](linalg::LinalgOp structured) {
         if (structured.getNumReductionLoops() == 0)
           return;

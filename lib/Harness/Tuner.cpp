@@ -6,6 +6,7 @@
 #include "splitk/Harness/Comparison.h"
 #include "splitk/Harness/Lookahead.h"
 #include "splitk/Harness/Rig.h"
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/GemmOps.h"
 #include "splitk/IR/Problem.h"
 #include "splitk/Pipelines/Pipelines.h"
@@ -14,6 +15,7 @@
 #include "splitk/Runtime/Errors.h"
 #include "splitk/Support/Interrupts.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/StringSet.h"
 
 using namespace mlir;
@@ -26,42 +28,61 @@ static constexpr unsigned trialReplays = 3;
 static constexpr unsigned finalReplays = 15;
 static constexpr size_t finalists = 4;
 
-/// Returns a function that does only `op`, on arguments of its own.
-static OwningOpRef<func::FuncOp> isolate(Operation *op) {
-  OpBuilder builder(op->getContext());
-  auto function =
-      func::FuncOp::create(op->getLoc(), "tuned",
-                           builder.getFunctionType(op->getOperandTypes(), {}));
-  builder.setInsertionPointToStart(function.addEntryBlock());
-  SmallVector<Value> operands(function.getArguments());
-  for (auto [operand, original] : llvm::zip_equal(operands, op->getOperands()))
-    if (Operation *constant = original.getDefiningOp();
-        constant && constant->hasTrait<OpTrait::ConstantLike>())
-      operand = builder.clone(*constant)->getResult(0);
-  // The routing decides the time, so one that the source gives is kept.
-  if (unsigned groups = isa<ReduceOp>(op) ? 1 : 2;
-      getGrouping(op) && ShapedType::isStatic(Problem::get(op).m))
-    if (auto argument = dyn_cast<BlockArgument>(op->getOperand(groups)))
-      if (auto source =
-              dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
-          source && argument.getOwner()->isEntryBlock())
-        if (Attribute input =
-                source.getArgAttr(argument.getArgNumber(), "splitk.input"))
-          function.setArgAttr(groups, "splitk.input", input);
-  builder.clone(*op)->setOperands(operands);
-  func::ReturnOp::create(builder, op->getLoc());
+/// The routing decides the time, so one that the source gives is kept.
+static Attribute getGivenRouting(OpOperand &operand) {
+  Operation *op = operand.getOwner();
+  auto argument = dyn_cast<BlockArgument>(operand.get());
+  if (!getGrouping(op) ||
+      operand.getOperandNumber() != (isa<ReduceOp>(op) ? 1 : 2) ||
+      ShapedType::isDynamic(Problem::get(op).m) || !argument ||
+      !argument.getOwner()->isEntryBlock())
+    return nullptr;
+  auto source = dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp());
+  return source ? source.getArgAttr(argument.getArgNumber(), "splitk.input")
+                : nullptr;
+}
+
+/// Returns a function that does only `siblings`, on arguments of its own.
+static OwningOpRef<func::FuncOp> isolate(const Siblings &siblings) {
+  ImplicitLocOpBuilder b(siblings.front()->getLoc(),
+                         siblings.front()->getContext());
+  auto function = func::FuncOp::create(b, "tuned", b.getFunctionType({}, {}));
+  Block *body = function.addEntryBlock();
+  b.setInsertionPointToStart(body);
+  for (Operation *op : siblings) {
+    SmallVector<Value> operands;
+    for (OpOperand &operand : op->getOpOperands()) {
+      Value original = operand.get();
+      if (matchPattern(original, m_Constant())) {
+        operands.push_back(b.clone(*original.getDefiningOp())->getResult(0));
+        continue;
+      }
+      unsigned index = body->getNumArguments();
+      NamedAttrList attributes;
+      if (Attribute routing = getGivenRouting(operand))
+        attributes.append("splitk.input", routing);
+      if (siblings.size() > 1 && &operand == &op->getOpOperands().back())
+        attributes.append(kNoAliasAttrName, b.getUnitAttr());
+      (void)function.insertArgument(index, original.getType(),
+                                    attributes.getDictionary(b.getContext()),
+                                    b.getLoc());
+      operands.push_back(body->getArgument(index));
+    }
+    b.clone(*op)->setOperands(operands);
+  }
+  func::ReturnOp::create(b);
   return function;
 }
 
 namespace {
-/// Tunes one product, and records the winner if there is a key.
+/// Tunes one launch, and records the winner if there is a key.
 class Contest {
 public:
-  Contest(Operation *op, std::string key, rt::CudaDevice &gpu,
+  Contest(const Siblings &siblings, std::string key, rt::CudaDevice &gpu,
           const TuneOptions &options,
           function_ref<bool(const TuneReport &)> report)
-      : function(isolate(op)), key(std::move(key)), gpu(gpu), options(options),
-        report(report) {}
+      : function(isolate(siblings)), key(std::move(key)), gpu(gpu),
+        options(options), report(report) {}
 
   Error run(ArrayRef<Candidate> candidates);
 
@@ -173,10 +194,13 @@ Error Contest::compete(Entry &entry, Stage stage) {
 }
 
 Error Contest::run(ArrayRef<Candidate> candidates) {
-  Operation *op = function->front().getTerminator()->getPrevNode();
+  Siblings siblings;
+  for (Operation &op : function->front())
+    if (isProduct(&op))
+      siblings.push_back(&op);
   for (const Candidate &candidate : candidates) {
     Entry &entry = entries.emplace_back();
-    op->setAttr("plan", candidate.plan);
+    setPlan(siblings, candidate.plan);
     llvm::raw_string_ostream os(entry.source);
     function->print(os, OpPrintingFlags().useLocalScope().assumeVerified());
     entry.fields = printPlanFields(candidate.plan);
@@ -220,7 +244,7 @@ Error Contest::run(ArrayRef<Candidate> candidates) {
 Error mlir::splitk::timePlans(Operation *op, ArrayRef<Candidate> candidates,
                               rt::CudaDevice &gpu, const TuneOptions &options,
                               function_ref<bool(const TuneReport &)> report) {
-  return Contest(op, /*key=*/"", gpu, options, report).run(candidates);
+  return Contest({op}, /*key=*/"", gpu, options, report).run(candidates);
 }
 
 FailureOr<PlannerOptions>
@@ -266,7 +290,10 @@ mlir::splitk::tune(ModuleOp source, rt::CudaDevice &gpu,
     return failure();
 
   llvm::StringSet<> seen;
-  auto tuneOne = [&](Operation *op, std::optional<int64_t> m) -> LogicalResult {
+  auto tuneOne = [&](const Siblings &siblings,
+                     std::optional<int64_t> m) -> LogicalResult {
+    Operation *op = siblings.front();
+    planner = getOptionsFor(siblings, planner);
     planner.expectedM = m;
     std::string key = getTuningKey(op, planner).getText();
     if (!seen.insert(key).second)
@@ -279,21 +306,21 @@ mlir::splitk::tune(ModuleOp source, rt::CudaDevice &gpu,
     own.workload.shapes = own.workload.strides = {};
     own.workload.scalars = {};
     own.workload.dynamicSize = m.value_or(options.workload.dynamicSize);
-    if (Error error = Contest(op, key, gpu, own, report).run(*candidates))
+    if (Error error = Contest(siblings, key, gpu, own, report).run(*candidates))
       return op->emitError("cannot tune: ") << llvm::toString(std::move(error));
     return success();
   };
-  WalkResult result = lowered->walk([&](Operation *op) -> WalkResult {
-    if (!isProduct(op))
-      return success();
-    if (ShapedType::isStatic(Problem::get(op).m))
-      return tuneOne(op, std::nullopt);
-    for (int64_t rows : kRowBounds)
-      if (failed(tuneOne(op, rows)))
+  for (const Siblings &siblings : chooseLaunches(*lowered, planner)) {
+    SmallVector<std::optional<int64_t>> counts = {std::nullopt};
+    if (ShapedType::isDynamic(Problem::get(siblings.front()).m)) {
+      counts.assign(std::begin(kRowBounds), std::end(kRowBounds));
+      counts.push_back(kManyRows);
+    }
+    for (std::optional<int64_t> rows : counts)
+      if (failed(tuneOne(siblings, rows)))
         return failure();
-    return tuneOne(op, kManyRows);
-  });
-  if (!result.wasInterrupted() && seen.empty())
+  }
+  if (seen.empty())
     return source.emitError("there is no matrix product to tune");
-  return failure(result.wasInterrupted());
+  return success();
 }

@@ -78,6 +78,15 @@ static LogicalResult verifyOperands(IndexedOpInterface op) {
   return verifyAccesses(op);
 }
 
+/// Only the ops that make and finish sums care how many a tile holds.
+static int64_t getSums(Operation *op, TileType own, const TileShape &tile) {
+  if (auto loop = dyn_cast<MainLoopOp>(op))
+    return static_cast<int64_t>(loop.getSums());
+  if (auto epilogue = dyn_cast<EpilogueOp>(op))
+    return epilogue.getSums();
+  return own.getColumns() > tile.n && !isa<SumPartialsOp>(op) ? 2 : 1;
+}
+
 /// Checks that the ops on `item` expect the tile and the slices that they get.
 static LogicalResult verifyItemUsers(Value item, const TileShape &tile,
                                      Slicing slicing, int64_t partitions) {
@@ -86,7 +95,8 @@ static LogicalResult verifyItemUsers(Value item, const TileShape &tile,
          llvm::concat<Type>(llvm::to_vector(user->getOperandTypes()),
                             llvm::to_vector(user->getResultTypes())))
       if (auto own = dyn_cast<TileType>(type);
-          own && (own.getRows() != tile.m || own.getColumns() != tile.n))
+          own && (own.getRows() != tile.m ||
+                  own.getColumns() != tile.n * getSums(user, own, tile)))
         return user->emitOpError()
                << "needs tiles of " << tile.m << "x" << tile.n
                << ", as its schedule has, got " << own;
@@ -122,11 +132,13 @@ LogicalResult ScheduleOp::verifyRegions() {
                          << stringifySlicing(getSlicing())
                          << " partitions among clusters of "
                          << kernel->clusterSize;
+  if (getSlicing() == Slicing::StreamK && getFirst())
+    return emitOpError() << "needs the whole grid for stream_k";
   if (failed(verifyItemRegion(*this, getRegion(), {})))
     return failure();
   std::optional<int64_t> groups = getConstantIntValue(getBatch());
   if (getGrouping().has_value() != static_cast<bool>(getGroups()) ||
-      getNumOperands() % 2 ||
+      static_cast<bool>(getScratch()) != static_cast<bool>(getGroups()) ||
       (getGroups() && (groups < 1 || groups > kMaxGroups)))
     return emitOpError()
            << "needs a grouping, its groups and scratch together, "
@@ -174,14 +186,20 @@ LogicalResult MainLoopOp::verifyRegions() {
   if (kernel->threads != tiling.getThreads())
     return emitOpError() << "needs " << tiling.getThreads() << " threads, got "
                          << kernel->threads;
-  if (!tiling.canProduce(getType().getLayout()))
+  TileLayout layout = getType().getLayout().getFirstOf(problem.sums);
+  if (!tiling.canProduce(layout) ||
+      layout.repeat(problem.sums) != getType().getLayout())
     return emitOpError() << "cannot produce " << getType() << " with its plan";
-  RingType ring = tiling.getRingType(IndexedOpInterface(*this).getAccesses(),
-                                     getType().getLayout());
+  RingType ring =
+      tiling.getRingType(IndexedOpInterface(*this).getAccesses(), layout);
   if (ring != getRing().getType())
     return emitOpError() << "needs a ring of type " << ring << ", got "
                          << getRing().getType();
-  return success();
+  int64_t bytes = tiling.getReductionBytes();
+  if ((bytes > 0) != static_cast<bool>(getScratch()))
+    return emitOpError()
+           << "needs scratch for row reductions, and only for those";
+  return bytes ? verifyBytes(*this, "scratch", getScratch(), bytes) : success();
 }
 
 OperandRange SumPartialsOp::getIndexedOperands() {
@@ -255,12 +273,21 @@ SmallVector<OperandRole> EpilogueOp::getRoles() {
   return roles;
 }
 
+int64_t EpilogueOp::getSums() {
+  return getRegion().getNumArguments() == getInputs().size() + 2 ? 2 : 1;
+}
+
 LogicalResult EpilogueOp::verifyRegions() {
   TileType tile = getSource().getType();
   if (failed(verifyKernel(*this, tile)) || failed(verifyOperands(*this)) ||
       failed(verifyScalarRegion(*this, getRegion(), "epilogue",
-                                getInputs().getTypes(), getOutput().getType())))
+                                getInputs().getTypes(), getOutput().getType(),
+                                getSums())))
     return failure();
+  TileLayout layout = tile.getLayout().getFirstOf(getSums());
+  if (layout.repeat(getSums()) != tile.getLayout())
+    return emitOpError() << "needs its second sum in the upper registers of "
+                         << tile;
   if (getRegion().getArgument(0).getType() != tile.getElementType())
     return emitOpError() << "needs a region that takes the tile's "
                          << tile.getElementType();
@@ -275,7 +302,7 @@ LogicalResult EpilogueOp::verifyRegions() {
   const Access &output = accesses.back();
   uint32_t unit = getUnit(output.getContiguousDim());
   if (output.getElementBits() == 4 &&
-      tile.getLayout().registers.getRunLength(unit, getWidths().back()) < 2)
+      layout.registers.getRunLength(unit, getWidths().back()) < 2)
     return emitOpError() << "must store i4 in pairs that one thread holds";
   return success();
 }

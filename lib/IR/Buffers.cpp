@@ -75,16 +75,33 @@ static FunctionOpInterface getFunctionOf(Value value) {
   return dyn_cast<FunctionOpInterface>(argument.getOwner()->getParentOp());
 }
 
+static Attribute getArgumentAttr(Value value, StringRef name) {
+  FunctionOpInterface function = getFunctionOf(value);
+  return function ? function.getArgAttr(
+                        cast<BlockArgument>(value).getArgNumber(), name)
+                  : nullptr;
+}
+
 int64_t splitk::getBufferAlignment(Value value) {
-  value = getViewed(value);
-  IntegerAttr bytes;
-  if (FunctionOpInterface function = getFunctionOf(value))
-    bytes = function.getArgAttrOfType<IntegerAttr>(
-        cast<BlockArgument>(value).getArgNumber(),
-        SplitKDialect::AlignmentAttrHelper::getNameStr());
+  auto bytes = dyn_cast_if_present<IntegerAttr>(getArgumentAttr(
+      getViewed(value), SplitKDialect::AlignmentAttrHelper::getNameStr()));
   return bytes ? static_cast<int64_t>(
                      bytes.getValue().getLimitedValue(kMaxAccessBytes))
                : kMaxAccessBytes;
+}
+
+bool splitk::mayOverlap(Value x, Value y) {
+  auto isApart = [](Value fresh, Value other) {
+    bool isOwn = fresh.getDefiningOp<memref::AllocOp>() ||
+                 getArgumentAttr(fresh, kNoAliasAttrName);
+    return isOwn && fresh != other &&
+           (getFunctionOf(other) ||
+            isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
+                other.getDefiningOp()));
+  };
+  x = getViewed(x);
+  y = getViewed(y);
+  return !isApart(x, y) && !isApart(y, x);
 }
 
 bool splitk::mayBeWritten(Value buffer) {
@@ -104,6 +121,13 @@ bool splitk::isReadOnlyInput(Value value) {
   value = getViewed(value);
   return (getFunctionOf(value) || matchPattern(value, m_Constant()) ||
           value.getDefiningOp<memref::GetGlobalOp>()) &&
+         !mayBeWritten(value);
+}
+
+bool splitk::isConstantInput(Value value) {
+  value = getViewed(value);
+  return getArgumentAttr(value,
+                         SplitKDialect::ConstantAttrHelper::getNameStr()) &&
          !mayBeWritten(value);
 }
 

@@ -13,10 +13,13 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 /// Version 0 was never written down.
-static constexpr uint64_t kVersion = 1;
+static constexpr uint64_t kVersion = 2;
 
 namespace {
-struct Version : DialectVersion {};
+struct Version : DialectVersion {
+  explicit Version(uint64_t number) : number(number) {}
+  uint64_t number;
+};
 
 struct SplitKBytecodeInterface : BytecodeDialectInterface {
   explicit SplitKBytecodeInterface(Dialect *dialect)
@@ -31,8 +34,8 @@ struct SplitKBytecodeInterface : BytecodeDialectInterface {
     uint64_t number = 0;
     if (failed(reader.readVarInt(number)))
       return nullptr;
-    if (number == kVersion)
-      return std::make_unique<Version>();
+    if (number <= kVersion)
+      return std::make_unique<Version>(number);
     reader.emitError() << "the splitk dialect has version " << number
                        << " here, and this release reads up to " << kVersion;
     return nullptr;
@@ -44,38 +47,43 @@ void SplitKDialect::registerBytecode() {
   addInterfaces<SplitKBytecodeInterface>();
 }
 
-/// The attributes of version 0, and those of version 1.
-template <typename Properties>
-static auto getStored(Properties &all) {
-  if constexpr (std::is_same_v<Properties, ReduceOp::Properties>)
-    return std::pair(std::tie(all.indexing_maps, all.initial, all.plan),
-                     std::tie(all.grouping));
-  else
-    return std::pair(std::tie(all.flags, all.indexing_maps, all.plan),
-                     std::tie(all.grouping, all.period));
+/// Calls `visit` on the attributes that `version` stores, until that fails.
+template <typename Properties, typename Visit>
+static bool visitStored(Properties &all, uint64_t version, Visit visit) {
+  auto since = [&](uint64_t first, auto &...attributes) {
+    return version < first || (visit(attributes) && ...);
+  };
+  if constexpr (std::is_same_v<Properties, ReduceOp::Properties>) {
+    return since(0, all.indexing_maps, all.initial, all.plan) &&
+           since(1, all.grouping);
+  } else {
+    bool succeeds = since(0, all.flags, all.indexing_maps, all.plan) &&
+                    since(1, all.grouping, all.period);
+    if constexpr (std::is_same_v<Properties, GemmOp::Properties>)
+      succeeds = succeeds && since(2, all.sums);
+    return succeeds;
+  }
 }
 
 template <typename OpTy>
 static LogicalResult read(DialectBytecodeReader &reader,
                           OperationState &state) {
-  auto [first, later] =
-      getStored(state.getOrAddProperties<typename OpTy::Properties>());
-  auto readAll = [&](auto &...attributes) {
-    return (succeeded(reader.readOptionalAttribute(attributes)) && ...);
-  };
-  return success(std::apply(readAll, first) &&
-                 (failed(reader.getDialectVersion<SplitKDialect>()) ||
-                  std::apply(readAll, later)));
+  FailureOr<const DialectVersion *> version =
+      reader.getDialectVersion<SplitKDialect>();
+  return success(visitStored(
+      state.getOrAddProperties<typename OpTy::Properties>(),
+      failed(version) ? 0 : static_cast<const Version *>(*version)->number,
+      [&](auto &attribute) {
+        return succeeded(reader.readOptionalAttribute(attribute));
+      }));
 }
 
 template <typename OpTy>
 static void write(DialectBytecodeWriter &writer, OpTy op) {
-  auto [first, later] = getStored(op.getProperties());
-  std::apply(
-      [&](auto &...attributes) {
-        (writer.writeOptionalAttribute(attributes), ...);
-      },
-      std::tuple_cat(first, later));
+  visitStored(op.getProperties(), kVersion, [&](Attribute attribute) {
+    writer.writeOptionalAttribute(attribute);
+    return true;
+  });
 }
 
 LogicalResult GemmOp::readProperties(DialectBytecodeReader &reader,

@@ -16,6 +16,8 @@ add_splitk_library(SplitKDialect
   Plan.cpp
   Problem.cpp
   RegionCost.cpp
+  SeparateSums.cpp
+  Siblings.cpp
   Tiling.cpp
   Types.cpp
   Verification.cpp
@@ -23,9 +25,11 @@ add_splitk_library(SplitKDialect
 
   LINK_LIBS
   SplitKTarget
+  MLIRAnalysis
   MLIRArithDialect
   MLIRArithUtils
   MLIRBufferizationDialect
+  MLIRControlFlowDialect
   MLIRGPUDialect
   MLIRLLVMDialect
   MLIRMathDialect

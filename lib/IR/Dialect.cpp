@@ -54,6 +54,10 @@ void SplitKDialect::initialize() {
 LogicalResult
 SplitKDialect::verifyRegionArgAttribute(Operation *op, unsigned, unsigned index,
                                         NamedAttribute attribute) {
+  if (attribute.getName() == getConstantAttrHelper().getName() &&
+      !isa<UnitAttr>(attribute.getValue()))
+    return op->emitError() << "the splitk.constant of argument " << index
+                           << " takes no value; got " << attribute.getValue();
   if (attribute.getName() != getAlignmentAttrHelper().getName())
     return success();
   auto bytes = dyn_cast<IntegerAttr>(attribute.getValue());

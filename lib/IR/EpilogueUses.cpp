@@ -35,7 +35,7 @@ static SmallVector<OpOperand *> getUsesPastCasts(Value value) {
 
 EpilogueUses::EpilogueUses(IndexedOpInterface op) {
   Block &body = getEpilogue(op).front();
-  auto arguments = body.getArguments().drop_front();
+  auto arguments = getEpilogueInputs(op);
   SmallVector<Access> accesses = op.getAccesses();
   for (auto [argument, access] : llvm::zip_equal(
            arguments,

@@ -38,24 +38,35 @@ static unsigned countInputs(Block *body) {
   return body ? body->getNumArguments() - 1 : 0;
 }
 
-SmallVector<unsigned> ProductOpInterface::getOperandsOf(FactorRegion region) {
-  unsigned first = 2 + getGrouping().has_value();
-  for (FactorRegion earlier : kFactorRegions)
-    if (earlier < region)
-      first += countInputs(getBody(earlier));
-  SmallVector<unsigned> operands;
-  if (region != FactorRegion::Fold)
-    operands.push_back(llvm::to_underlying(region));
-  llvm::append_range(operands,
-                     llvm::seq(first, first + countInputs(getBody(region))));
+SmallVector<unsigned> ProductOpInterface::getOwnOperands(unsigned sum) {
+  unsigned count = countInputs(getBody(FactorRegion::DecodeB)) +
+                   countInputs(getBody(FactorRegion::Fold));
+  unsigned first = 2 + getGrouping().has_value() +
+                   countInputs(getBody(FactorRegion::DecodeA)) +
+                   sum * (count + 1);
+  SmallVector<unsigned> operands = {sum ? first - 1 : 1};
+  llvm::append_range(operands, llvm::seq(first, first + count));
   return operands;
 }
 
+SmallVector<unsigned> ProductOpInterface::getOperandsOf(FactorRegion region,
+                                                        unsigned sum) {
+  unsigned count = countInputs(getBody(region));
+  SmallVector<unsigned> operands = {0};
+  if (region == FactorRegion::DecodeA) {
+    unsigned first = 2 + getGrouping().has_value();
+    llvm::append_range(operands, llvm::seq(first, first + count));
+    return operands;
+  }
+  operands = getOwnOperands(sum);
+  return llvm::to_vector(region == FactorRegion::Fold
+                             ? ArrayRef(operands).take_back(count)
+                             : ArrayRef(operands).take_front(count + 1));
+}
+
 unsigned ProductOpInterface::getNumFactorOperands() {
-  unsigned count = 2 + getGrouping().has_value();
-  for (FactorRegion region : kFactorRegions)
-    count += countInputs(getBody(region));
-  return count;
+  return getOperandsOf(FactorRegion::DecodeA).size() +
+         getGrouping().has_value() + getSums() * getOwnOperands(0).size();
 }
 
 SmallVector<OperandRole> ProductOpInterface::getFactorRoles() {
@@ -81,6 +92,12 @@ SmallVector<OperandRole> ProductOpInterface::getFactorRoles() {
       role.isTable = isa<TableType>(argument.getType());
     }
   }
+  if (getSums() > 1)
+    for (auto [first, second] :
+         llvm::zip_equal(getOwnOperands(0), getOwnOperands(1))) {
+      roles[second] = roles[first];
+      roles[second].name.insert(0, "the second ");
+    }
   return roles;
 }
 
@@ -126,6 +143,8 @@ static LogicalResult verifyInner(Operation &inner, FactorRegion region,
              << ", got " << lookup.getIndices().size();
     return success();
   }
+  if (isa<RowReduceOp>(inner) && region == FactorRegion::DecodeA)
+    return success();
   if (!isEpilogueOp(&inner))
     return inner.emitOpError()
            << "cannot stand in " << getName(region)
@@ -177,7 +196,28 @@ static LogicalResult verifyRegion(ProductOpInterface op, FactorRegion region,
   }));
 }
 
+static LogicalResult verifySecondSum(ProductOpInterface op) {
+  OperandRange operands = op.getIndexedOperands();
+  SmallVector<AffineMap> maps = op.getFullMaps();
+  auto describe = [&](unsigned operand) {
+    Type type = operands[operand].getType();
+    auto shaped = dyn_cast<ShapedType>(type);
+    return std::tuple(getElementTypeOrSelf(type), maps[operand],
+                      shaped ? shaped.getShape() : ArrayRef<int64_t>());
+  };
+  for (auto [first, second] :
+       llvm::zip_equal(op.getOwnOperands(0), op.getOwnOperands(1)))
+    if (describe(first) != describe(second))
+      return op->emitOpError()
+             << op.getRoles()[second].name << " (" << operands[second].getType()
+             << ") must have the shape, element type and map of the first ("
+             << operands[first].getType() << ")";
+  return success();
+}
+
 LogicalResult splitk::verifyFactorRegions(ProductOpInterface op) {
+  if (op.getSums() > 1 && failed(verifySecondSum(op)))
+    return failure();
   for (FactorRegion region : kFactorRegions)
     if (Block *body = op.getBody(region);
         body && failed(verifyRegion(op, region, *body)))
@@ -186,6 +226,31 @@ LogicalResult splitk::verifyFactorRegions(ProductOpInterface op) {
       op.getBody(FactorRegion::DecodeB))
     return op->emitOpError() << "cannot have both shuffled_b and decode_b";
   return success();
+}
+
+//===----------------------------------------------------------------------===//
+// Row reductions
+//===----------------------------------------------------------------------===//
+
+LogicalResult RowReduceOp::verify() {
+  using enum arith::AtomicRMWKind;
+  auto product = dyn_cast<ProductOpInterface>((*this)->getParentOp());
+  if (!product || product.getBody(FactorRegion::DecodeA) != (*this)->getBlock())
+    return emitOpError() << "must stand in a decode_a";
+  if (!llvm::is_contained({addf, maximumf, minimumf, maxnumf, minnumf},
+                          getKind()))
+    return emitOpError()
+           << "takes addf, maximumf, minimumf, maxnumf or minnumf, got "
+           << stringifyAtomicRMWKind(getKind());
+  return success();
+}
+
+Value RowReduceOp::createIdentity(OpBuilder &builder) {
+  return arith::getIdentityValue(getKind(), getType(), builder, getLoc());
+}
+
+Value RowReduceOp::createCombination(OpBuilder &builder, Value x, Value y) {
+  return arith::getReductionOp(getKind(), builder, getLoc(), x, y);
 }
 
 //===----------------------------------------------------------------------===//

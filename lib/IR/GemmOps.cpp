@@ -113,7 +113,9 @@ SmallVector<AffineMap> GemmOp::getFullMaps() {
   if (ArrayAttr maps = getIndexingMapsAttr())
     return widenMaps(maps, kProductDims);
   SmallVector<AffineMap> maps = getDefaultFactorMaps(getA(), getB());
-  maps.append(getDefaultEpilogueMaps(getInputs(), getOutput()));
+  maps.append(getSums() - 1, maps.back());
+  maps.append(getDefaultEpilogueMaps(getInputs().drop_front(getSums() - 1),
+                                     getOutput()));
   return maps;
 }
 
@@ -167,6 +169,13 @@ Region &splitk::getEpilogue(Operation *op) {
   return reduce ? reduce.getEpilogue() : op->getRegion(0);
 }
 
+Block::BlockArgListType splitk::getEpilogueInputs(Operation *op) {
+  // A `splitk.epilogue` has an item and a tile ahead of its inputs.
+  unsigned first = isProduct(op) ? getFirstEpilogueInput(op) : 2;
+  return getEpilogue(op).getArguments().take_back(op->getNumOperands() - first -
+                                                  1);
+}
+
 std::optional<Grouping> splitk::getGrouping(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   return reduce ? reduce.getGrouping()
@@ -207,12 +216,13 @@ static LogicalResult verifyPlan(Operation *op, PlanAttr plan) {
   return error;
 }
 
-static LogicalResult verifyEpilogue(Operation *op, StringRef name) {
+static LogicalResult verifyEpilogue(Operation *op, StringRef name,
+                                    size_t sums) {
   OperandRange operands = op->getOperands();
   return verifyScalarRegion(
       op, getEpilogue(op), name,
       operands.drop_front(getFirstEpilogueInput(op)).drop_back().getTypes(),
-      operands.back().getType());
+      operands.back().getType(), sums);
 }
 
 template <typename OpTy>
@@ -221,9 +231,9 @@ static LogicalResult verifyProduct(OpTy op, size_t maps, StringRef lastRegion) {
       succeeded(verifyStorage(op)) &&
       succeeded(verifyFactorOperands(op, /*others=*/1)) &&
       succeeded(verifyMaps(op, op.getIndexingMapsAttr(), maps, kProductDims,
-                           getFirstEpilogueInput(op) == 2)) &&
+                           getFirstEpilogueInput(op) == 1 + op.getSums())) &&
       succeeded(verifyAccesses(op)) &&
-      succeeded(verifyEpilogue(op, lastRegion)) &&
+      succeeded(verifyEpilogue(op, lastRegion, op.getSums())) &&
       succeeded(verifyFactors(op)) &&
       succeeded(verifyPlan(op, op.getPlanAttr())));
 }
@@ -245,7 +255,7 @@ LogicalResult ReduceOp::verifyRegions() {
                            kOutputDims, !getGrouping())) &&
       succeeded(verifyAccesses(*this)) &&
       succeeded(verifyGroups(*this, getGrouping(), 1)) &&
-      succeeded(verifyEpilogue(*this, "epilogue")) &&
+      succeeded(verifyEpilogue(*this, "epilogue", /*sums=*/1)) &&
       succeeded(verifyCombiner(
           *this, getCombiner(), "combiner", getInitialAttr(),
           getElementTypeOrSelf(getPartials()), getAccumulatorType())) &&

@@ -79,6 +79,8 @@ static Violation checkInTurn(const Problem &problem, const Plan &plan,
 }
 
 static Violation checkFactors(const Problem &problem, const Plan &plan) {
+  if (!problem.hasAlikeBs)
+    return "two sums need Bs that lie in memory alike";
   Tiling tiling(problem, plan);
   for (const OperandTile &operand : tiling.getOperands()) {
     const Storage &storage = *operand.storage;
@@ -163,7 +165,8 @@ static Violation checkRegions(const Tiling &tiling) {
     int64_t holders = tiling.getPlan().mma.instruction == kScalarInstruction
                           ? 4
                           : kLanes * tiling.getPlan().mma.family->getWarps();
-    ops += (operand.operand ? problem.decodeB : problem.decodeA)->ops *
+    ops += (operand.operand ? problem.sums * problem.decodeB->ops
+                            : problem.decodeA->ops) *
            operand.warpExtent * warp.k / holders;
   }
   if (ops > kMaxRegionOpsPerStep)
@@ -260,6 +263,9 @@ Violation splitk::checkSplit(const Problem &problem, const Plan &plan) {
   if (plan.schedule.slicing == Slicing::Cutlass && problem.hasRegions())
     return "the short first tile of slicing = cutlass would cut through the "
            "factors' words and groups; the nearest is slicing = balanced";
+  if (problem.sums > 1 && plan.hasSecondKernel())
+    return "a second kernel takes only one sum; the nearest is combine = "
+           "last_arriver";
   if (problem.kind != Problem::Kind::PartialGemm)
     return std::nullopt;
   if (ShapedType::isDynamic(problem.slices))

@@ -168,12 +168,18 @@ static void setFactors(Problem &problem, ProductOpInterface op,
                         accesses[1].getElementType(), op.getAccumulatorType(),
                         op.getFlags()};
   problem.b = getStorage(accesses[1], gathersRows);
+  problem.sums = static_cast<int64_t>(op.getSums());
+  problem.secondB = op.getOwnOperands(problem.sums - 1).front();
+  Storage secondB = getStorage(accesses[problem.secondB], gathersRows);
   for (FactorRegion region : kFactorRegions) {
     Block *body = op.getBody(region);
     if (!body)
       continue;
     DenseSet<unsigned> staged;
-    for (unsigned operand : op.getOperandsOf(region)) {
+    SmallVector<unsigned> operands = op.getOperandsOf(region);
+    if (problem.sums > 1 && region != FactorRegion::DecodeA)
+      operands.append(op.getOperandsOf(region, 1));
+    for (unsigned operand : operands) {
       const Access &access = accesses[operand];
       Dim rows = region == FactorRegion::DecodeA || access.uses(Dim::M)
                      ? Dim::M
@@ -181,9 +187,11 @@ static void setFactors(Problem &problem, ProductOpInterface op,
       Storage storage = getSharedStorage(access, rows, gathersRows);
       if (storage.isStaged)
         staged.insert(operand);
+      if (operand == problem.secondB)
+        secondB = storage;
       if (operand < 2)
         (operand ? problem.b : problem.a) = storage;
-      else if (storage.isStaged)
+      else if (storage.isStaged && operand != problem.secondB)
         problem.sides.push_back({operand, rows, storage});
     }
     RegionCost cost = RegionCost::get(
@@ -197,6 +205,7 @@ static void setFactors(Problem &problem, ProductOpInterface op,
       problem.fold = {static_cast<int64_t>(*op.getPeriod()),
                       body->getArgument(0).getType(), cost};
   }
+  problem.hasAlikeBs = secondB == problem.b;
 }
 
 Problem Problem::get(Operation *op) {
@@ -274,6 +283,10 @@ std::string Problem::describe() const {
       text += llvm::formatv(
           ", {0} decoded from {1} bits in {2} ops, {3:f1} each", name,
           stored.elementBits, cost->ops, cost->instructions);
+  if (decodeA && decodeA->reductions)
+    text += llvm::formatv(", {0} row reductions", decodeA->reductions);
+  if (sums > 1)
+    text += hasAlikeBs ? ", 2 sums" : ", 2 sums of unlike Bs";
   if (fold)
     text += llvm::formatv(", {0} folded every {1} in {2} ops", fold->sum,
                           fold->period, fold->cost.ops);

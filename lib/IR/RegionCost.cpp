@@ -49,14 +49,40 @@ RegionCost RegionCost::get(ProductOpInterface op, FactorRegion region,
   }
   for (Operation &inner : body.without_terminator()) {
     cost.ops += !inner.hasTrait<OpTrait::ConstantLike>();
-    if (llvm::none_of(inner.getOperands(),
-                      [&](Value value) { return own.contains(value); }))
-      continue;
-    own.insert_range(inner.getResults());
-    cost.instructions +=
-        countInstructions(inner, inRegisters.contains(inner.getOperand(0)));
+    if (!isa<RowReduceOp>(inner) &&
+        llvm::any_of(inner.getOperands(),
+                     [&](Value value) { return own.contains(value); }))
+      own.insert_range(inner.getResults());
+  }
+  auto count = [&](Operation &user) {
+    double instructions = 0;
+    for (Operation *inner : getOpsForEachElement(user))
+      if (own.contains(inner->getResult(0)))
+        instructions += countInstructions(
+            *inner, inRegisters.contains(inner->getOperand(0)));
+    return instructions;
+  };
+  cost.instructions += count(body.back());
+  for (RowReduceOp reduction : body.getOps<RowReduceOp>()) {
+    ++cost.reductions;
+    cost.reducingInstructions += 1 + count(*reduction);
   }
   return cost;
+}
+
+SmallVector<Operation *> splitk::getOpsForEachElement(Operation &user) {
+  DenseSet<Value> needed = {user.getOperand(0)};
+  SmallVector<Operation *> ops;
+  for (Operation *op = user.getPrevNode(); op; op = op->getPrevNode()) {
+    if (llvm::none_of(op->getResults(),
+                      [&](Value result) { return needed.contains(result); }))
+      continue;
+    ops.push_back(op);
+    if (!isa<RowReduceOp>(op))
+      needed.insert_range(op->getOperands());
+  }
+  std::ranges::reverse(ops);
+  return ops;
 }
 
 bool splitk::isHeldByLanes(Value table) {

@@ -52,11 +52,18 @@ OperandTile Tiling::getOperand(unsigned index) const {
 
 SmallVector<OperandTile, 4> Tiling::getStagedTiles() const {
   SmallVector<OperandTile, 4> tiles;
-  for (const OperandTile &factor : getOperands())
-    if (factor.storage->isStaged)
+  std::array<OperandTile, 2> factors = getOperands();
+  if (factors[1].isMapped && !factors[0].isMapped)
+    std::swap(factors[0], factors[1]);
+  for (OperandTile &factor : factors) {
+    if (!factor.storage->isStaged)
+      continue;
+    tiles.push_back(factor);
+    if (factor.operand && problem.sums > 1) {
+      factor.operand = problem.secondB;
       tiles.push_back(factor);
-  if (tiles.size() == 2 && tiles[1].isMapped && !tiles[0].isMapped)
-    std::swap(tiles[0], tiles[1]);
+    }
+  }
   for (const SideInput &side : problem.sides) {
     OperandTile tile = getOperand((side.dim == Dim::M) == plan.swap);
     tile.operand = side.operand;
@@ -65,7 +72,7 @@ SmallVector<OperandTile, 4> Tiling::getStagedTiles() const {
     tile.isDecoded = true;
     tile.isGathered = problem.grouping && side.dim == Dim::M &&
                       side.storage.rowSharing != Storage::kAll;
-    tile.isMapped = tile.isBoxed = false;
+    tile.isMapped = tile.isBoxed = tile.isFactor = false;
     tiles.push_back(tile);
   }
   return tiles;
@@ -245,6 +252,12 @@ RingType Tiling::getRingType(ArrayRef<Access> accesses,
                        plan.pipeline.stages, tiles);
 }
 
+int64_t Tiling::getReductionBytes() const {
+  return problem.decodeA ? problem.decodeA->reductions * plan.getTile().m *
+                               getSumThreads() / kLanes * 8
+                         : 0;
+}
+
 SharedMemoryMap Tiling::getSharedMemory() const {
   RingLayout ring = getRingLayout();
   SharedMemoryMap map;
@@ -270,6 +283,8 @@ SharedMemoryMap Tiling::getSharedMemory() const {
   map.totalBytes += plan.combine.clusterSize > 1 ? kBarrierBytes : 0;
   map.combineOffset = map.totalBytes;
   map.totalBytes += plan.getCombineBytes();
+  map.reductionOffset = map.totalBytes;
+  map.totalBytes += getReductionBytes();
   map.routingOffset = map.totalBytes;
   if (problem.grouping)
     map.totalBytes +=

@@ -142,22 +142,25 @@ LogicalResult splitk::verifyAccumulator(Operation *op, Type type) {
 
 LogicalResult splitk::verifyScalarRegion(Operation *op, Region &region,
                                          StringRef name, TypeRange inputs,
-                                         Type result) {
+                                         Type result, size_t sums) {
   Block &body = region.front();
   if (inputs.size() > kMaxEpilogueInputs)
     return op->emitOpError()
            << "has " << inputs.size() << " epilogue inputs, above the limit of "
            << kMaxEpilogueInputs;
-  if (body.getNumArguments() != inputs.size() + 1)
+  if (body.getNumArguments() != inputs.size() + sums)
     return op->emitOpError()
-           << name << " must take the accumulator and " << inputs.size()
-           << " more arguments, got " << body.getNumArguments() << " in all";
+           << name << " must take "
+           << (sums > 1 ? "both sums" : "the accumulator") << " and "
+           << inputs.size() << " more arguments, got " << body.getNumArguments()
+           << " in all";
 
   Type sum = body.getArgument(0).getType();
   if (failed(verifyAccumulator(op, sum)))
     return failure();
-  for (auto [argument, input] :
-       llvm::zip(body.getArguments().drop_front(), inputs))
+  SmallVector<Type> types(sums, sum);
+  llvm::append_range(types, inputs);
+  for (auto [argument, input] : llvm::zip(body.getArguments(), types))
     if (argument.getType() != getElementTypeOrSelf(input))
       return op->emitOpError()
              << name << " argument " << argument.getArgNumber() << " must be "

@@ -25,10 +25,11 @@ LogicalResult verifyGroups(IndexedOpInterface op,
 /// Checks that sums can be held in `type`.
 LogicalResult verifyAccumulator(Operation *op, Type type);
 
-/// Checks that `region` is pure and scalar, takes an accumulator and then
+/// Checks that `region` is pure and scalar, takes `sums` accumulators and then
 /// elements of `inputs`, and yields an element of `result`.
 LogicalResult verifyScalarRegion(Operation *op, Region &region, StringRef name,
-                                 TypeRange inputs, Type result);
+                                 TypeRange inputs, Type result,
+                                 size_t sums = 1);
 
 /// Checks that `combiner`, or an addition if it is empty, takes `partial` into
 /// `sum`, and that `initial` is null or a `sum`.

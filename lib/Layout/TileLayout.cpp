@@ -4,6 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/bit.h"
+#include "llvm/Support/MathExtras.h"
 
 #include <algorithm>
 
@@ -58,6 +59,18 @@ TileLayout TileLayout::then(const LinearMap &next) const {
 TileLayout TileLayout::transpose() const {
   return then(byPosition(LinearMap::strided(kRow, kColumn),
                          LinearMap::strided(kRow, kRow)));
+}
+
+TileLayout TileLayout::repeat(int64_t count) const {
+  uint32_t all = (registers + getThreads() + blocks).getOutputBits();
+  return {registers + LinearMap::strided(count, getColumn(all) + 1), lanes,
+          warps, blocks};
+}
+
+TileLayout TileLayout::getFirstOf(int64_t count) const {
+  unsigned bits = registers.getNumBits();
+  return {registers.slice(0, bits - std::min(bits, llvm::Log2_64(count))),
+          lanes, warps, blocks};
 }
 
 bool TileLayout::covers(int64_t rows, int64_t columns) const {

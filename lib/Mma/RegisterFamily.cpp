@@ -93,7 +93,7 @@ SmallVector<TileShape> RegisterFamily::cutBlock(const Tiling &tiling, PlanAttr,
       std::optional<TileShape> tile =
           cutAmong({block.m, block.n, block.k / alongK}, warps / alongK, least,
                    decodesRows);
-      if (tile && tile->m * tile->n * tiling.getProblem().getSumBytes() <=
+      if (tile && problem.sums * tile->m * tile->n * problem.getSumBytes() <=
                       getMostSumBytes() * kLanes)
         tiles.push_back(*tile);
     }

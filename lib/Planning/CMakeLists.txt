@@ -6,6 +6,7 @@ add_splitk_library(SplitKPlanning
   Fit.cpp
   Gpu.cpp
   Invariance.cpp
+  Launches.cpp
   PlanPass.cpp
   PlanText.cpp
   Planner.cpp

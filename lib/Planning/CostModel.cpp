@@ -95,6 +95,7 @@ private:
   double getCopies() const;
   double getProducerClocks() const;
   double getStepClocks() const;
+  double getRowReductions() const;
   void boundMainLoop(Cost &cost) const;
   double getCombine() const;
 
@@ -129,7 +130,7 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
       tilesN(std::max(1.0, ceilDiv(problem.n, tile.n))),
       tiles(std::max<int64_t>(1, problem.batch) * tilesM * tilesN) {
   for (const OperandTile &operand : staged)
-    if (operand.operand < 2)
+    if (operand.isFactor)
       registerCopies =
           std::max(registerCopies, tiling.getRegisterCopies(operand));
   double allSteps = tiles * std::max(1.0, ceilDiv(problem.k, tile.k));
@@ -183,16 +184,17 @@ double Estimator::getRegionClocks() const {
     instructions += each / (operand.index ? plan.mma.warp.m : plan.mma.warp.n);
   };
   if (problem.fold)
-    instructions = (1 + problem.fold->cost.instructions) * c.foldInstruction /
-                   problem.fold->period;
+    instructions = problem.sums * (1 + problem.fold->cost.instructions) *
+                   c.foldInstruction / problem.fold->period;
   for (const OperandTile &factor : tiling.getOperands())
     if (factor.isDecoded)
       add(factor,
-          (factor.operand ? problem.decodeB : problem.decodeA)->instructions *
+          (factor.operand ? problem.sums * problem.decodeB->instructions
+                          : problem.decodeA->instructions) *
               (plan.mma.family->takesAnyOrder() ? c.decodeInstruction
                                                 : c.orderedDecodeInstruction));
   for (const OperandTile &operand : staged)
-    if (operand.isDecoded && (operand.operand < 2 || !problem.fold))
+    if (operand.isDecoded && (operand.isFactor || !problem.fold))
       add(operand, c.decodedLoad / getElementsPerLoad(operand));
   return instructions * tile.m * tile.n * tile.k / kLanesPerClock;
 }
@@ -202,9 +204,8 @@ double Estimator::getCopies() const {
   double copies = 0;
   for (const OperandTile &operand : staged)
     if (!operand.isMapped)
-      copies +=
-          1.0 * operand.getRows() * operand.getColumns() /
-          (operand.operand < 2 ? operand.alignment : operand.getCopyWidth());
+      copies += 1.0 * operand.getRows() * operand.getColumns() /
+                (operand.isFactor ? operand.alignment : operand.getCopyWidth());
   return copies / kLanes;
 }
 
@@ -213,7 +214,9 @@ double Estimator::getStepClocks() const {
   double eachCopy = registerCopies ? c.registerCopy : c.copyInstruction;
   double copyClocks = isTma ? 0 : getCopies() * eachCopy;
   const MmaFamily &family = *plan.mma.family;
-  double clocks = family.getStepClocks(tiling, copyClocks, c.getOwn(family));
+  double clocks =
+      problem.sums *
+      family.getStepClocks(tiling, copyClocks / problem.sums, c.getOwn(family));
   return problem.hasRegions() ? norm({clocks, getRegionClocks()}, c.regionNorm)
                               : clocks;
 }
@@ -231,12 +234,27 @@ double Estimator::getProducerClocks() const {
   return clocks;
 }
 
+/// How long a block's row reductions hold up its first steps.
+double Estimator::getRowReductions() const {
+  if (!problem.decodeA || !problem.decodeA->reductions)
+    return 0;
+  constexpr double kLanesPerClock = 128, kRoundTripClocks = 600;
+  double items = plan.isStreamK()  ? ceilDiv(tiles, blocks) + 1
+                 : plan.isSerial() ? plan.schedule.partitions
+                                   : 1;
+  double instructions = std::min(tile.m, problem.m) * problem.k *
+                        problem.decodeA->reducingInstructions;
+  return items / clockMHz *
+         (waves * problem.decodeA->reductions * kRoundTripClocks +
+          load * instructions / kLanesPerClock);
+}
+
 void Estimator::boundMainLoop(Cost &cost) const {
   OperandTile rows = tiling.getRowOperand(),
               columns = tiling.getColumnOperand();
   // For each element of K.
   double bytesA = problem.m * problem.a.getBitsPerElement() / 8;
-  double bytesB = problem.n * problem.b.getBitsPerElement() / 8;
+  double bytesB = problem.sums * problem.n * problem.b.getBitsPerElement() / 8;
   for (const SideInput &side : problem.sides)
     (side.dim == Dim::M ? bytesA : bytesB) +=
         problem.getSize(side.dim) * side.storage.getBitsPerElement() / 8;
@@ -273,8 +291,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
     crowdedLoad += c.crowdingPenalty * std::clamp(resident - load, 0.0, 2.0);
 
   double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
-  double zeroLines =
-      std::max(0.0, rows.getBytes() + columns.getBytes() - stepBytes) / 128;
+  double tileBytes = 0;
+  for (const OperandTile &factor : {rows, columns})
+    tileBytes += factor.getBytes() * (factor.operand ? problem.sums : 1);
+  double zeroLines = std::max(0.0, tileBytes - stepBytes) / 128;
   if (problem.grouping)
     zeroLines = std::max(0.0, tile.n - problem.n / tilesN) * tile.k *
                 problem.b.getBitsPerElement() / 1024;
@@ -351,7 +371,7 @@ void Estimator::boundMainLoop(Cost &cost) const {
 }
 
 double Estimator::getCombine() const {
-  double elements = 1.0 * tile.m * tile.n;
+  double elements = 1.0 * problem.sums * tile.m * tile.n;
   double owners = tiling.getOwners(), alongK = plan.getWarpsAlongK();
   double ownedBytes = elements * problem.getSumBytes() / owners;
   double items = plan.isStreamK() ? ceilDiv(tiles, blocks) + 1 : 1;
@@ -414,6 +434,7 @@ Cost Estimator::estimate() const {
                       : blocks / tilesM * problem.getMostRowTiles(tile.m);
     cost.launch += c.routing * ceilDiv(grid, resident * model.multiprocessors);
   }
+  cost.launch += getRowReductions();
   boundMainLoop(cost);
   cost.combine = getCombine();
   return cost;

@@ -79,6 +79,8 @@ std::string splitk::explainPlan(const Request &request, PlanAttr chosen,
      << request.chip->name;
   if (ShapedType::isDynamic(request.problem.m))
     os << ", for M near " << request.expected.m;
+  if (request.hasSiblings)
+    os << ", with siblings of " << request.expected.n << " columns in all";
   os << "\n  plan:      " << printPlanFields(chosen);
   os << "\n  source:    " << source;
   if (std::optional<Plan> plan = Plan::get(chosen);

@@ -33,12 +33,12 @@ public:
   Planner(const PlannerOptions &options, const TuningFile &tuned, bool explain)
       : options(options), tuned(tuned), explain(explain) {}
 
-  LogicalResult plan(IndexedOpInterface op);
+  LogicalResult plan(const Siblings &siblings);
 
 private:
   FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant);
   bool allowsAnyAlignment(Operation *op) const;
-  FailureOr<SmallVector<Variant>> chooseVariants(IndexedOpInterface op);
+  FailureOr<SmallVector<Variant>> chooseVariants(const Siblings &siblings);
 
   const PlannerOptions &options;
   const TuningFile &tuned;
@@ -109,7 +109,9 @@ bool Planner::allowsAnyAlignment(Operation *op) const {
          !searchPlans(*request, 1, violation).empty();
 }
 
-FailureOr<SmallVector<Variant>> Planner::chooseVariants(IndexedOpInterface op) {
+FailureOr<SmallVector<Variant>>
+Planner::chooseVariants(const Siblings &siblings) {
+  Operation *op = siblings.front();
   Problem problem = Problem::get(op);
   bool isUnsure = llvm::any_of(
       std::array{problem.a, problem.b, problem.d}, [](Storage storage) {
@@ -120,7 +122,7 @@ FailureOr<SmallVector<Variant>> Planner::chooseVariants(IndexedOpInterface op) {
 
   SmallVector<Variant> variants;
   auto add = [&](std::optional<int64_t> mostRows, bool proven) {
-    PlannerOptions variant = options;
+    PlannerOptions variant = getOptionsFor(siblings, options);
     variant.expectedM = mostRows;
     variant.provenAlignment = proven;
     if (!mostRows && (!proven || !canAsk))
@@ -146,60 +148,72 @@ FailureOr<SmallVector<Variant>> Planner::chooseVariants(IndexedOpInterface op) {
   return variants;
 }
 
-static Value buildGuard(ImplicitLocOpBuilder &b, IndexedOpInterface op,
+static Value buildGuard(ImplicitLocOpBuilder &b, const Siblings &siblings,
                         const Variant &variant) {
-  SmallVector<Access> accesses = op.getAccesses();
   Value guard = arith::ConstantIntOp::create(b, 1, 1);
   auto require = [&](Value condition) {
     if (condition)
       guard = b.createOrFold<arith::AndIOp>(condition, guard);
   };
-  if (variant.mostRows) {
-    Value m = getValueOrCreateConstantIndexOp(
-        b, b.getLoc(), createSize(b, b.getLoc(), accesses, Dim::M));
-    require(arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ule, m,
-        arith::ConstantIndexOp::create(b, *variant.mostRows)));
-  }
-  if (variant.needsAlignment) {
-    PlanAttr plan = variant.plan;
-    auto requireAligned = [&](const Access &access,
-                              std::optional<int64_t> width) {
-      require(access.getUnshared().createIsAligned(b, b.getLoc(),
-                                                   width.value_or(1)));
-    };
-    requireAligned(accesses[0], plan.getAlignmentA());
-    requireAligned(accesses[1], plan.getAlignmentB());
+  auto requireAligned = [&](const Access &access,
+                            std::optional<int64_t> width) {
+    require(
+        access.getUnshared().createIsAligned(b, b.getLoc(), width.value_or(1)));
+  };
+  PlanAttr plan = variant.plan;
+  for (Operation *op : siblings) {
+    SmallVector<Access> accesses = cast<IndexedOpInterface>(op).getAccesses();
+    if (variant.mostRows && op == siblings.front()) {
+      Value m = getValueOrCreateConstantIndexOp(
+          b, b.getLoc(), createSize(b, b.getLoc(), accesses, Dim::M));
+      require(arith::CmpIOp::create(
+          b, arith::CmpIPredicate::ule, m,
+          arith::ConstantIndexOp::create(b, *variant.mostRows)));
+    }
+    if (!variant.needsAlignment)
+      continue;
+    SmallVector<Access> factors(ArrayRef(accesses).take_front(2));
+    if (Problem problem = Problem::get(op); problem.sums > 1)
+      factors.push_back(accesses[problem.secondB]);
+    for (auto [index, factor] : llvm::enumerate(factors))
+      requireAligned(factor,
+                     index ? plan.getAlignmentB() : plan.getAlignmentA());
     requireAligned(accesses.back(),
                    std::max(plan.getAlignmentD(), plan.getReduceWidth()));
     if (std::optional<Plan> whole = Plan::get(plan);
         whole && whole->pipeline.isTma())
-      for (const Access &factor : ArrayRef(accesses).take_front(2))
+      for (const Access &factor : factors)
         require(factor.createSuitsTma(b, b.getLoc()));
   }
   return guard;
 }
 
-LogicalResult Planner::plan(IndexedOpInterface op) {
-  FailureOr<SmallVector<Variant>> variants = chooseVariants(op);
+LogicalResult Planner::plan(const Siblings &siblings) {
+  FailureOr<SmallVector<Variant>> variants = chooseVariants(siblings);
   if (failed(variants))
     return failure();
 
-  // Each variant takes a copy of the op, which itself sinks to the last branch.
+  // Each variant takes copies of the ops, which themselves sink to the last
+  // branch. Only an op without siblings has results.
+  Operation *first = siblings.front();
   for (const Variant &variant : ArrayRef(*variants).drop_back()) {
-    ImplicitLocOpBuilder b(op.getLoc(), op);
-    auto branch =
-        scf::IfOp::create(b, op->getResultTypes(), buildGuard(b, op, variant),
-                          /*addThenBlock=*/true, /*addElseBlock=*/true);
-    op->replaceAllUsesWith(branch);
+    ImplicitLocOpBuilder b(first->getLoc(), first);
+    auto branch = scf::IfOp::create(
+        b, first->getResultTypes(), buildGuard(b, siblings, variant),
+        /*addThenBlock=*/true, /*addElseBlock=*/true);
+    first->replaceAllUsesWith(branch);
     b.setInsertionPointToStart(branch.thenBlock());
-    Operation *copy = b.clone(*op);
-    copy->setAttr("plan", variant.plan);
-    scf::YieldOp::create(b, copy->getResults());
+    Siblings copies;
+    for (Operation *op : siblings)
+      copies.push_back(b.clone(*op));
+    setPlan(copies, variant.plan);
+    scf::YieldOp::create(b, copies.front()->getResults());
     b.setInsertionPointToStart(branch.elseBlock());
-    op->moveBefore(scf::YieldOp::create(b, op->getResults()));
+    auto yield = scf::YieldOp::create(b, first->getResults());
+    for (Operation *op : siblings)
+      op->moveBefore(yield);
   }
-  op->setAttr("plan", variants->back().plan);
+  setPlan(siblings, variants->back().plan);
   return success();
 }
 
@@ -234,15 +248,12 @@ struct PlanPass : mlir::splitk::impl::SplitKPlanBase<PlanPass> {
       return emitError(loc) << toString(constants.takeError());
     options.constants = &*constants;
 
-    SmallVector<IndexedOpInterface> ops;
-    getOperation()->walk([&](IndexedOpInterface op) {
-      if (isProduct(op))
-        ops.push_back(op);
-    });
     Planner planner(options, *tuned, explain);
-    return success(llvm::all_of(ops, [&](IndexedOpInterface op) {
-      return !::splitk::isInterrupted() && succeeded(planner.plan(op));
-    }));
+    return success(llvm::all_of(chooseLaunches(getOperation(), options),
+                                [&](const Siblings &siblings) {
+                                  return !::splitk::isInterrupted() &&
+                                         succeeded(planner.plan(siblings));
+                                }));
   }
 
   void runOnOperation() override {

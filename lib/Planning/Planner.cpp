@@ -43,6 +43,7 @@ static Problem getExpected(Operation *op, const PlannerOptions &options) {
   guess(problem.n, 1024);
   guess(problem.k, 4096);
   guess(problem.slices, 8);
+  problem.n += options.siblingColumns;
   // Packed elements are never read singly, so their strides must be even.
   if (options.provenAlignment)
     for (Storage *storage : {&problem.a, &problem.b, &problem.d})
@@ -51,6 +52,13 @@ static Problem getExpected(Operation *op, const PlannerOptions &options) {
                    std::max<int64_t>(storage->provenAlignment,
                                      8 / storage->elementBits));
   return problem;
+}
+
+static bool allBs(Operation *op, function_ref<bool(Value)> holds) {
+  auto product = cast<ProductOpInterface>(op);
+  return llvm::all_of(llvm::seq(product.getSums()), [&](unsigned sum) {
+    return holds(op->getOperand(product.getOwnOperands(sum).front()));
+  });
 }
 
 /// The op's own pins win over those of `options`.
@@ -63,8 +71,12 @@ static PlanAttr getPins(Operation *op, const PlannerOptions &options) {
         pins.fillFrom(parsePlanFields("combine = last_arriver", op->getLoc()));
   // The promise covers what the caller passes, not what the function computes.
   if (pins.getConstantB() == true && !isa<ReduceOp>(op) &&
-      !isReadOnlyInput(op->getOperand(1)))
+      !allBs(op, isReadOnlyInput))
     return pins.withConstantB(false);
+  if (!pins.getConstantB() && !isa<ReduceOp>(op) &&
+      allBs(op, isConstantInput) && options.chip->hasDependentLaunch() &&
+      pins.getOverlap() != Overlap::None)
+    return pins.withConstantB(true);
   return pins;
 }
 
@@ -87,6 +99,7 @@ FailureOr<Request> splitk::getRequest(Operation *op,
              << options.chip->name << " cannot stand in for";
   }
   request.model = CostModel(*request.chip, options);
+  request.hasSiblings = options.siblingColumns > 0;
   if (options.batchInvariant && problem.kind != Problem::Kind::Reduce &&
       failed(makeInvariant(op, request)))
     return failure();
@@ -139,7 +152,7 @@ static std::string describeEpilogue(Operation *op) {
       ++counts[inner.getName().getStringRef().str()];
   SmallVector<Access> accesses = cast<IndexedOpInterface>(op).getAccesses();
   for (const Access &input :
-       ArrayRef(accesses).drop_back().take_back(body.getNumArguments() - 1))
+       ArrayRef(accesses).drop_back().take_back(getEpilogueInputs(op).size()))
     if (auto type = dyn_cast<ShapedType>(input.getValue().getType()))
       ++counts[llvm::formatv("{0}[{1}{2}]", type.getElementType(),
                              input.uses(Dim::M) ? "M" : "",
@@ -156,6 +169,8 @@ TuningKey splitk::getTuningKey(Operation *op, const PlannerOptions &options) {
   std::string key = options.chip->name.str() + ": " + problem.describe();
   if (ShapedType::isDynamic(problem.m) && options.expectedM)
     key += ", M near " + std::to_string(*options.expectedM);
+  if (options.siblingColumns)
+    key += llvm::formatv(", beside {0} columns", options.siblingColumns);
   if (ArrayRef<int64_t> sizes = getLikelySizes(op); !sizes.empty())
     key += ", likely " + llvm::interleaved(sizes, "x").str();
   if (options.provenAlignment)

@@ -8,6 +8,8 @@
 
 #include "splitk/Planning/Profitability.h"
 
+#include "mlir/IR/BuiltinTypeInterfaces.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -38,4 +40,19 @@ bool mlir::splitk::isWorthSplitting(const ProductSizes &sizes,
                                     const Chip &chip) {
   // Each further bound on a dynamic size would cost a front end another graph.
   return isThin(sizes, chip) || (!sizes.isDynamic && isSmallAndDeep(sizes));
+}
+
+bool mlir::splitk::isWorthFusing(const Prologue &prologue) {
+  // One instruction's columns, which are decoded whether they exist or not.
+  constexpr int64_t kMostRows = 8;
+  // What a multiprocessor has to spare while it waits for the weights.
+  constexpr double kMostInstructions = 16;
+  // What a block reduces in the time of a launch.
+  constexpr int64_t kMostReduced = 16384;
+  if (ShapedType::isDynamic(prologue.rows) || prologue.rows > kMostRows ||
+      prologue.instructions > kMostInstructions)
+    return false;
+  return !prologue.reductions ||
+         (ShapedType::isStatic(prologue.k) &&
+          prologue.reductions * prologue.rows * prologue.k <= kMostReduced);
 }

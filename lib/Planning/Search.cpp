@@ -179,8 +179,8 @@ void Search::chooseStores(Plan &plan) const {
   int64_t width = std::min(plan.alignmentD, tiling.getLongestRun());
   if (plan.getWarpsAlongK() > 1 || plan.combine.clusterSize > 1) {
     // The exchange spreads a small tile over more threads with narrow stores.
-    int64_t each = tiling.getSumsPerThread() / plan.getWarpsAlongK() /
-                   plan.combine.clusterSize;
+    int64_t each = tiling.getSumsPerThread() / problem.sums /
+                   plan.getWarpsAlongK() / plan.combine.clusterSize;
     width = std::min<int64_t>(
         width, llvm::bit_floor<uint64_t>(std::max<int64_t>(each, 1)));
   }
@@ -281,6 +281,7 @@ void Search::forEachSplit(Plan plan, Visit visit) {
     return forEachStreamK(plan, visit);
   if (int64_t tiles = getTiles(problem, plan);
       !pins.getSlicing() && !pins.getPartitions() && !pins.getCombine() &&
+      !request.hasSiblings &&
       (problem.grouping || (tiles > model.multiprocessors / 8 &&
                             tiles < 2 * model.multiprocessors)))
     forEachStreamK(plan, visit);

@@ -25,6 +25,8 @@ struct Request {
   /// in each warp, in partitions that are added one after another.
   std::optional<int64_t> invariantDepth;
   CostModel model{*chip};
+  /// If so, `expected` has the columns of all.
+  bool hasSiblings = false;
 };
 
 /// The pinned value if there is one, and otherwise `choices`.

@@ -253,3 +253,75 @@ func.func @output_by_group(%in0: memref<4x64xi8>, %in1: memref<2x8x64xi8>, %in2:
   }
   return
 }
+
+// -----
+
+func.func @unlike_second_b(%a: memref<4x64xf16>, %b0: memref<64x8xf16>, %b1: memref<64x8xbf16>, %d: memref<4x8xf32>) {
+  // expected-error @below {{the second B ('memref<64x8xbf16>') must have the shape, element type and map of the first}}
+  splitk.gemm {sums = 2} ins(%a, %b0, %b1 : memref<4x64xf16>, memref<64x8xf16>, memref<64x8xbf16>)
+      outs(%d : memref<4x8xf32>) {
+  ^bb0(%first: f32, %second: f32):
+    splitk.yield %first : f32
+  }
+  return
+}
+
+// -----
+
+func.func @no_second_b(%a: memref<4x64xf16>, %b: memref<64x8xf16>, %d: memref<4x8xf32>) {
+  // expected-error @below {{needs 4 operands for its factors, groups, regions and output, got 3}}
+  splitk.gemm {sums = 2} ins(%a, %b : memref<4x64xf16>, memref<64x8xf16>) outs(%d : memref<4x8xf32>) {
+  ^bb0(%first: f32, %second: f32):
+    splitk.yield %first : f32
+  }
+  return
+}
+
+// -----
+
+func.func @one_of_two_sums(%a: memref<4x64xf16>, %b: memref<64x8xf16>, %d: memref<4x8xf32>) {
+  // expected-error @below {{epilogue must take both sums and 0 more arguments, got 1 in all}}
+  splitk.gemm {sums = 2} ins(%a, %b, %b : memref<4x64xf16>, memref<64x8xf16>, memref<64x8xf16>)
+      outs(%d : memref<4x8xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
+
+// -----
+
+func.func @row_product(%a: memref<4x64xf32>, %b: memref<64x8xf32>, %d: memref<4x8xf32>) {
+  splitk.gemm ins(%a, %b : memref<4x64xf32>, memref<64x8xf32>) outs(%d : memref<4x8xf32>) decode_a {
+  ^bb0(%x: f32):
+    // expected-error @below {{takes addf, maximumf, minimumf, maxnumf or minnumf, got mulf}}
+    %all = splitk.row_reduce mulf %x : f32
+    splitk.yield %all : f32
+  } {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
+
+// -----
+
+func.func @reduced_b(%a: memref<4x64xf32>, %b: memref<64x8xf32>, %d: memref<4x8xf32>) {
+  splitk.gemm ins(%a, %b : memref<4x64xf32>, memref<64x8xf32>) outs(%d : memref<4x8xf32>) decode_b {
+  ^bb0(%x: f32):
+    // expected-error @below {{must stand in a decode_a}}
+    %all = splitk.row_reduce addf %x : f32
+    splitk.yield %all : f32
+  } {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
+
+// -----
+
+// expected-error @below {{the splitk.constant of argument 0 takes no value; got false}}
+func.func @not_constant(%b: memref<64x8xf32> {splitk.constant = false}) {
+  return
+}

@@ -79,8 +79,6 @@ public:
 
   Values unpack(Value tile);
   Value pack(Type tile, ValueRange elements);
-  /// The same registers as a tile with rows and columns exchanged.
-  Value transpose(Value tile);
 
   Value add(Value x, Value y);
   Values add(ValueRange x, ValueRange y);

@@ -30,6 +30,9 @@ defvar SplitK_Flags = DefaultValuedOptionalAttr<SplitK_GemmFlagsAttr,
 defvar SplitK_Period = OptionalAttr<
     ConfinedAttr<I64Attr, [IntPositive, IntPowerOf2, IntMaxValue<1024>]>>;
 
+defvar SplitK_Sums = DefaultValuedOptionalAttr<
+    ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<2>]>, "1">;
+
 class Pin<string type, string description>
     : OptionalParameter<"std::optional<" # type # ">", description>;
 class CountPin<string description> : Pin<"int64_t", description>;

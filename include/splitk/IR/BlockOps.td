@@ -18,7 +18,7 @@ include "splitk/IR/Types.td"
 defvar SplitK_Count = ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<65536>]>;
 
 def SplitK_ScheduleOp : SplitK_Op<"schedule",
-    [HasParent<"gpu::GPUFuncOp">, SameVariadicOperandSize]> {
+    [AttrSizedOperandSegments]> {
   let summary = "Hands a block its work items";
   let description = [{
     Cuts the output into tiles and K into `partitions` slices, and runs the body
@@ -26,7 +26,8 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
     neighbouring slices of one tile. With `stream_k`, `partitions` blocks instead
     share all K tiles of all output tiles evenly, and the body runs once for each
     output tile that a block's share touches. The tiles and plans in the body
-    must agree with the schedule.
+    must agree with the schedule. Blocks are counted from `first`,
+    if other schedules of the kernel take the earlier ones.
 
     With `groups`, as `splitk.gemm` has them, the batch counts the groups, and a
     tile's rows are any of one group. Only tiles that have rows are handed out, so
@@ -48,11 +49,12 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
                        SplitK_BlockOrderAttr:$order, SplitK_Count:$swizzle,
                        OptionalAttr<SplitK_GroupingAttr>:$grouping,
                        Optional<StridedMemRefRankOf<[I32, I64], [1]>>:$groups,
-                       Optional<SplitK_SharedBytes>:$scratch);
+                       Optional<SplitK_SharedBytes>:$scratch,
+                       Optional<Index>:$first);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     ` ` `(` $batch `,` $m `,` $n `,` $k `)` `tile` $tile `partitions` $partitions
-    `slicing` $slicing `order` $order `swizzle` $swizzle
+    `slicing` $slicing `order` $order `swizzle` $swizzle (`first` $first^)?
     (`groups` $grouping^ $groups `in` $scratch `:` type($groups) `,` type($scratch))?
     attr-dict-with-keyword custom<ClosedRegion>($region)
   }];
@@ -88,6 +90,7 @@ def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure]> {
 }
 
 def SplitK_MainLoopOp : SplitK_Op<"main_loop", [IsolatedFromAbove,
+    AttrSizedOperandSegments,
     DeclareOpInterfaceMethods<IndexedOpInterface, ["getIndexedOperands"]>,
     ProductOpInterface]> {
   let summary = "Multiplies a work item's part of A and B into registers";
@@ -100,6 +103,9 @@ def SplitK_MainLoopOp : SplitK_Op<"main_loop", [IsolatedFromAbove,
     If the plan promotes, the instructions sum each period of K from zero. That
     sum goes through the `fold`, if there is one, and is added to the total.
 
+    Two sums make a tile of twice the columns, with the second in the upper half
+    of the registers. The warps of a `splitk.row_reduce` meet in `scratch`.
+
     ```mlir
     %sums = splitk.main_loop %item, %a, %b in %ring {maps = [#a, #b], plan = #plan}
         : memref<16x512xi8>, memref<512x64xi8>, !ring -> !tile
@@ -109,15 +115,18 @@ def SplitK_MainLoopOp : SplitK_Op<"main_loop", [IsolatedFromAbove,
     SplitK_WorkItemType:$item,
     Variadic<AnyTypeOf<[AnyStridedMemRef, AnySignlessInteger, AnyFloat]>>:$inputs,
     SplitK_RingType:$ring,
+    Optional<SplitK_SharedBytes>:$scratch,
     AffineMapArrayAttr:$maps,
     SplitK_Flags:$flags,
     SplitK_PlanAttr:$plan,
     SplitK_Period:$period,
-    OptionalAttr<SplitK_GroupingAttr>:$grouping);
+    OptionalAttr<SplitK_GroupingAttr>:$grouping,
+    SplitK_Sums:$sums);
   let results = (outs SplitK_TileType:$result);
   let regions = (region VariadicRegion<MaxSizedRegion<1>>:$factor_regions);
   let assemblyFormat = [{
-    $item `,` $inputs `in` $ring attr-dict `:` custom<TypesAndLast>(type($inputs), type($ring))
+    $item `,` $inputs `in` $ring (`with` `(` $scratch^ `:` type($scratch) `)`)?
+    attr-dict `:` custom<TypesAndLast>(type($inputs), type($ring))
     `->` qualified(type($result)) `` custom<FactorRegions>($factor_regions)
   }];
   let extraClassDeclaration = [{
@@ -237,7 +246,8 @@ def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
     The region and the inputs are those of `splitk.gemm`. The maps are from
     `(b, m, n, k, slice)`, where the slice is the item's part. `widths` has the
     most elements in one access of each input and of the output. Of several
-    threads that hold an element, the first stores it.
+    threads that hold an element, the first stores it. If the region takes two
+    sums, the tile has them as a main loop leaves them.
 
     ```mlir
     splitk.epilogue %item, %sums {maps = [#d], widths = array<i64: 2>} : !tile
@@ -261,6 +271,7 @@ def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
     (`ins` `(` $inputs^ `:` type($inputs) `)`)?
     `outs` `(` $output `:` type($output) `)` custom<ClosedRegion>($region)
   }];
+  let extraClassDeclaration = "int64_t getSums();";
   let hasRegionVerifier = 1;
 }
 

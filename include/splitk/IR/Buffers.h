@@ -16,12 +16,22 @@ MemRefType getBufferType(Value value);
 /// is a view of.
 int64_t getBufferAlignment(Value value);
 
+/// On an argument: no other reaches its memory.
+inline constexpr StringLiteral kNoAliasAttrName = "llvm.noalias";
+
+/// False only if one memref lies in an allocation or such an argument, and the
+/// other in a second allocation, argument or global.
+bool mayOverlap(Value x, Value y);
+
 /// Whether anything may write to the memref `buffer` or to a view of it.
 bool mayBeWritten(Value buffer);
 
 /// Whether `value` is a view of an argument or a constant that its function
 /// does not write.
 bool isReadOnlyInput(Value value);
+
+/// Whether it is one of an argument that is also marked `splitk.constant`.
+bool isConstantInput(Value value);
 
 /// Upstream's lowering of `memref.load` and `memref.store` promises LLVM that
 /// no offset is negative. This takes the promise back from the LLVM dialect

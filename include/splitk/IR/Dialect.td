@@ -17,7 +17,13 @@ def SplitK_Dialect : Dialect {
     tiles through shared memory, and the fragments that a warp multiplies.
 
     A function argument may carry `splitk.alignment = N`: its address is a
-    multiple of N bytes. Without it, 16 is assumed and checked at launch.
+    multiple of N bytes. Without it, 16 is assumed and checked at launch. It may
+    also carry `splitk.constant`: no kernel that is still in flight writes it. If
+    the function does not either, a product loads it as its B, or as what decodes
+    or scales B, before the previous kernel has finished.
+
+    A planned op with `splitk.sibling` shares the launch of the op of its kind
+    before it, where their blocks are alike and neither needs the other's output.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -29,7 +35,9 @@ def SplitK_Dialect : Dialect {
   ];
   let discardableAttrs = (ins
     "::mlir::IntegerAttr":$alignment,
-    "::mlir::UnitAttr":$overlap);
+    "::mlir::UnitAttr":$constant,
+    "::mlir::UnitAttr":$overlap,
+    "::mlir::UnitAttr":$sibling);
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let hasRegionArgAttrVerify = 1;

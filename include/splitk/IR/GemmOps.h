@@ -7,6 +7,7 @@
 #include "splitk/IR/Dialect.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
@@ -27,9 +28,21 @@ inline bool isProduct(Operation *op) {
 unsigned getFirstEpilogueInput(Operation *op);
 Region &getEpilogue(Operation *op);
 std::optional<Grouping> getGrouping(Operation *op);
+/// The arguments of that region after the sums. `op` may be a
+/// `splitk.epilogue`.
+Block::BlockArgListType getEpilogueInputs(Operation *op);
+
+/// Replaces a product of two sums by two, and returns them. The first leaves
+/// its sums in a temporary for the second's epilogue.
+std::array<GemmOp, 2> separateSums(GemmOp op);
 
 /// Whether `type` is anything but a memref in another memory space.
 bool isInGlobalMemory(Type type);
+
+/// The ops, in order, that compute the operand of a factor region's yield or
+/// row reduction. An earlier row reduction is among them, but not what it
+/// needs.
+SmallVector<Operation *> getOpsForEachElement(Operation &user);
 
 /// Whether a warp keeps the operand behind a table in one register.
 bool isHeldByLanes(Value table);

@@ -3,6 +3,7 @@
 #ifndef SPLITK_IR_GEMMOPS_TD
 #define SPLITK_IR_GEMMOPS_TD
 
+include "mlir/Dialect/Arith/IR/ArithBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/DestinationStyleOpInterface.td"
@@ -27,12 +28,13 @@ class SplitK_ProductOp<string mnemonic, list<Trait> traits = []>
   let results = (outs Optional<AnyRankedTensor>:$result);
   let useCustomPropertiesEncoding = 1;
   let hasRegionVerifier = 1;
-  let extraClassDeclaration = [{
+  code commonDeclarations = [{
     MutableOperandRange getDpsInitsMutable() { return getOutputMutable(); }
 
     /// The type in which sums are held.
     Type getAccumulatorType();
   }];
+  let extraClassDeclaration = commonDeclarations;
 }
 
 def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
@@ -82,7 +84,7 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
     its map may leave digits out: `k floordiv 8` for eight codes in a word, and
     `k floordiv 128` for a group's scale. Such an axis has just the size that the
     dimension needs. The regions may also hold `splitk.index` and
-    `splitk.lookup`. An argument of type `!splitk.table` stands for a whole
+    `splitk.lookup`, and `decode_a` a `splitk.row_reduce`. An argument of type `!splitk.table` stands for a whole
     operand of static shape, whose map has no results.
 
     ```mlir
@@ -101,6 +103,11 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
       splitk.yield %sum : f32
     } -> tensor<8x64xf32>
     ```
+
+    With `sums = 2`, A is multiplied by a second B too, as by a gate's and an up
+    projection's weights. That B follows the fold's inputs, and then come its own
+    inputs for `decode_b` and `fold`. Each has the shape, the element type and the
+    map of its counterpart. The epilogue takes both sums.
 
     With a `grouping`, b is not a batch but the group of row m, and the first of
     the further inputs says which that is. It holds signed i32 or i64.
@@ -124,7 +131,8 @@ def SplitK_GemmOp : SplitK_ProductOp<"gemm", [ProductOpInterface]> {
     SplitK_Flags:$flags,
     OptionalAttr<SplitK_PlanAttr>:$plan,
     SplitK_Period:$period,
-    OptionalAttr<SplitK_GroupingAttr>:$grouping);
+    OptionalAttr<SplitK_GroupingAttr>:$grouping,
+    SplitK_Sums:$sums);
   let regions = (region SizedRegion<1>:$epilogue,
                         VariadicRegion<MaxSizedRegion<1>>:$factor_regions);
   let assemblyFormat = [{
@@ -174,6 +182,9 @@ def SplitK_PartialGemmOp : SplitK_ProductOp<"partial_gemm", [ProductOpInterface]
               type($a) `,` type($b) (`,` type($inputs)^)? `)`
     `outs` `(` $output `:` type($output) `)` `` custom<FactorRegions>($factor_regions)
     custom<ClosedRegion>($conversion) (`->` type($result)^)?
+  }];
+  let extraClassDeclaration = commonDeclarations # [{
+    uint64_t getSums() { return 1; }
   }];
 }
 
@@ -268,6 +279,31 @@ def SplitK_LookupOp : SplitK_Op<"lookup", [Pure, TypesMatchWith<
   let arguments = (ins SplitK_TableType:$table, Variadic<Index>:$indices);
   let results = (outs AnyType:$result);
   let assemblyFormat = "$table `[` $indices `]` attr-dict `:` qualified(type($table))";
+}
+
+def SplitK_RowReduceOp : SplitK_Op<"row_reduce",
+    [Pure, SameOperandsAndResultType]> {
+  let summary = "Combines a value over all of a row of A";
+  let description = [{
+    Stands in a `decode_a`. The result is the same for each element of a row: the
+    `addf`, `maximumf`, `minimumf`, `maxnumf` or `minnumf` of what `value` is at
+    each k, in an order that the plan fixes. Each block works it out for itself,
+    so this suits products of few rows.
+
+    ```mlir
+    %square = arith.mulf %x, %x : f32
+    %total = splitk.row_reduce addf %square : f32
+    ```
+  }];
+  let arguments = (ins AtomicRMWKindAttr:$kind, AnyTypeOf<[F32, F64]>:$value);
+  let results = (outs AnyTypeOf<[F32, F64]>:$result);
+  let assemblyFormat = "$kind $value attr-dict `:` type($result)";
+  let extraClassDeclaration = [{
+    /// Builds the result for a row without elements.
+    Value createIdentity(OpBuilder &builder);
+    Value createCombination(OpBuilder &builder, Value x, Value y);
+  }];
+  let hasVerifier = 1;
 }
 
 def SplitK_LinearCombinationOp : SplitK_Op<"linear_combination",

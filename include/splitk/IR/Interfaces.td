@@ -33,7 +33,8 @@ def ProductOpInterface
   let cppNamespace = "::mlir::splitk";
   let description = [{
     An op that multiplies two factors. Its indexed operands start with A, B, the
-    groups if there are any, and the inputs of each `FactorRegion` in turn.
+    groups if there are any, and the inputs of each `FactorRegion` in turn. Those
+    of a second sum come next.
   }];
   let methods = [
     InterfaceMethod<[{
@@ -42,6 +43,7 @@ def ProductOpInterface
     InterfaceMethod<"", "::std::optional<uint64_t>", "getPeriod">,
     InterfaceMethod<"", "::std::optional<::mlir::splitk::Grouping>",
                     "getGrouping">,
+    InterfaceMethod<"", "uint64_t", "getSums">,
     InterfaceMethod<"", "::mlir::splitk::GemmFlags", "getFlags">,
     InterfaceMethod<[{
         Returns the type in which sums are held.
@@ -50,9 +52,11 @@ def ProductOpInterface
   let extraClassDeclaration = [{
     /// Null if the op does not have it.
     Block *getBody(FactorRegion region);
-    /// The indexed operands that its arguments read. A fold's first argument is
-    /// a sum, and has none.
-    SmallVector<unsigned> getOperandsOf(FactorRegion region);
+    /// The indexed operands that its arguments read on the way to `sum`. A
+    /// fold's first argument is a sum, and has none.
+    SmallVector<unsigned> getOperandsOf(FactorRegion region, unsigned sum = 0);
+    /// Those that belong to `sum` alone, from its B on.
+    SmallVector<unsigned> getOwnOperands(unsigned sum);
     /// How many indexed operands are read before the sums are finished.
     unsigned getNumFactorOperands();
     SmallVector<OperandRole> getFactorRoles();

@@ -14,7 +14,7 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 include "splitk/IR/Interfaces.td"
 include "splitk/IR/Types.td"
 
-def SplitK_RingOp : SplitK_Op<"ring", [HasParent<"gpu::GPUFuncOp">]> {
+def SplitK_RingOp : SplitK_Op<"ring"> {
   let summary = "Lays a ring of stages over shared memory";
   let description = [{
     Every thread of the block runs it, once. `buffer` is aligned to 1024 bytes. A

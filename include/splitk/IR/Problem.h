@@ -76,6 +76,8 @@ struct Storage {
   double getBitsPerElement() const {
     return 1.0 * elementBits / rowSharing / depthSharing;
   }
+
+  bool operator==(const Storage &) const = default;
 };
 
 /// A staged input of a `FactorRegion`, other than A and B.
@@ -91,6 +93,9 @@ struct RegionCost {
   double instructions = 0;
   /// The ops that it adds to a kernel's code.
   int64_t ops = 0;
+  /// Its `splitk.row_reduce`s, and the instructions of all of them.
+  int64_t reductions = 0;
+  double reducingInstructions = 0;
 
   static RegionCost get(ProductOpInterface op, FactorRegion region,
                         function_ref<bool(unsigned)> isStaged);
@@ -124,6 +129,10 @@ struct Problem {
   std::optional<RegionCost> decodeA, decodeB;
   std::optional<Fold> fold;
   SmallVector<SideInput, 0> sides;
+  /// With two sums: the second B's operand, and whether `b` describes both.
+  int64_t sums = 1;
+  unsigned secondB = 0;
+  bool hasAlikeBs = true;
   /// For batch invariance: whether B is the same for any number of tokens.
   bool hasFixedB = true;
 

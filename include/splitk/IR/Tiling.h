@@ -35,6 +35,8 @@ struct OperandTile {
   /// Whether TMA brings it, and whether that or the instructions need it in
   /// `getBoxes`.
   bool isMapped, isBoxed;
+  /// Whether it is A or a B, and not a side input.
+  bool isFactor = true;
 
   /// In elements of the operand.
   int64_t getRows() const {
@@ -68,6 +70,8 @@ struct SharedMemoryMap {
   int64_t exchangeOffset = 0, exchangeBytes = 0;
   /// A cluster's barrier, and what the combine needs for itself.
   int64_t barrierOffset = 0, combineOffset = 0;
+  /// Where the warps of row reductions meet.
+  int64_t reductionOffset = 0;
   /// A grouped schedule's lists come last.
   int64_t routingOffset = 0;
   int64_t totalBytes = 0;
@@ -90,8 +94,8 @@ public:
   std::array<OperandTile, 2> getOperands() const {
     return {getOperand(0), getOperand(1)};
   }
-  /// What a stage holds: those of the two that are staged, and the side inputs.
-  /// The tiles that TMA brings come first.
+  /// What a stage holds: the factors that are staged, and the side inputs. The
+  /// tiles that TMA brings come first.
   SmallVector<OperandTile, 4> getStagedTiles() const;
   /// The types of the instructions, before any swap. Their sums may be narrower
   /// than the total that they are folded into.
@@ -101,7 +105,7 @@ public:
   int64_t getSumThreads() const;
   int64_t getThreads() const;
   int64_t getSumsPerThread() const {
-    return plan.block.m * plan.block.n * plan.getWarpsAlongK() /
+    return problem.sums * plan.block.m * plan.block.n * plan.getWarpsAlongK() /
            getSumThreads();
   }
   /// 32-bit registers for sums, with the copies that serial slices and
@@ -130,6 +134,8 @@ public:
   /// `accesses` are the product's. `sums` is the main loop's layout.
   RingType getRingType(ArrayRef<Access> accesses, const TileLayout &sums) const;
   SharedMemoryMap getSharedMemory() const;
+  /// A slot of eight bytes for each row reduction, row and warp.
+  int64_t getReductionBytes() const;
 
   /// A sum does not care which k is in which slot of an instruction, if the two
   /// factors agree. So where a factor is packed along K, each thread takes
@@ -151,8 +157,8 @@ public:
   /// The blocks of a cluster that get a part of the tile.
   int64_t getOwners() const;
 
-  /// The layouts after the main loop and after the exchange, with M as the
-  /// rows.
+  /// The layouts of one sum after the main loop and after the exchange, with M
+  /// as the rows.
   TileLayout getSumLayout() const;
   TileLayout getExchangedLayout() const;
   /// Whether the main loop can leave its sums in `layout`.

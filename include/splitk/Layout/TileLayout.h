@@ -47,6 +47,11 @@ struct TileLayout {
   TileLayout then(const LinearMap &next) const;
   TileLayout transpose() const;
 
+  /// The layout of `count` such tiles side by side, in successive registers,
+  /// and the way back.
+  TileLayout repeat(int64_t count) const;
+  TileLayout getFirstOf(int64_t count) const;
+
   /// Whether each bit of a position in a `rows` x `columns` tile is the basis
   /// of exactly one input bit, and no two registers hold the same element.
   bool covers(int64_t rows, int64_t columns) const;

@@ -4,6 +4,7 @@
 #define SPLITK_PLANNING_PLANNER_H
 
 #include "splitk/IR/Dialect.h"
+#include "splitk/IR/Siblings.h"
 #include "splitk/Planning/Gpu.h"
 #include "splitk/Planning/TuningFile.h"
 #include "splitk/Target/Chip.h"
@@ -34,6 +35,8 @@ struct PlannerOptions {
   bool batchInvariant = false;
   /// The M to plan for, if the op's own is dynamic.
   std::optional<int64_t> expectedM;
+  /// The N of the other products in its launch, which all take the same plan.
+  int64_t siblingColumns = 0;
   /// Assume nothing about dynamic sizes and strides. Otherwise they are taken
   /// to allow the widest accesses, and a launch checks that they do.
   bool provenAlignment = false;
@@ -50,6 +53,15 @@ struct Candidate {
   PlanAttr plan;
   double predictedMicroseconds;
 };
+
+/// Deals out the products under `root`, after separating the sums that no plan
+/// fits. Those that one plan suits share a launch where they can.
+SmallVector<Siblings> chooseLaunches(Operation *root,
+                                     const PlannerOptions &options);
+/// Returns the options under which the first of `siblings` stands for all.
+PlannerOptions getOptionsFor(const Siblings &siblings, PlannerOptions options);
+/// Gives each of them `plan`, and marks them for one launch.
+void setPlan(const Siblings &siblings, PlanAttr plan);
 
 /// Returns up to `count` plans for a `gemm`, `partial_gemm` or `reduce`, the
 /// one that the cost model likes best first. If there is none, reports why.

@@ -18,6 +18,18 @@ struct ProductSizes {
 /// front ends guard.
 bool isWorthSplitting(const ProductSizes &sizes, const Chip &chip);
 
+/// What a product could compute of its A, in place of a kernel before it.
+struct Prologue {
+  /// These two may be dynamic.
+  int64_t rows, k;
+  /// The scalar ops for each element, and the reductions over each row.
+  double instructions;
+  int64_t reductions;
+};
+
+/// Whether that is expected to be faster, although each block repeats it.
+bool isWorthFusing(const Prologue &prologue);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_PLANNING_PROFITABILITY_H

@@ -76,19 +76,20 @@ public:
     return memref::LoadOp::create(b, value, getIndices(maps[operand]));
   }
 
-  /// The arguments of a table are the operands themselves.
-  Value inlineBody(Block &body, ValueRange arguments) {
-    IRMapping mapping;
-    mapping.map(body.getArguments(), arguments);
-    for (Operation &op : body.without_terminator()) {
+  /// Computes the operand of `user`, which is a yield or a row reduction. The
+  /// arguments of a table are the operands themselves.
+  Value inlineOperand(Operation &user, ValueRange arguments) {
+    IRMapping mapping = reducedRows;
+    mapping.map(user.getBlock()->getArguments(), arguments);
+    for (Operation *op : getOpsForEachElement(user)) {
       if (auto coordinate = dyn_cast<IndexOp>(op))
         mapping.map(coordinate.getResult(), at(coordinate.getDim()));
       else if (auto lookup = dyn_cast<LookupOp>(op))
         mapping.map(lookup.getResult(), lookUp(lookup, mapping));
-      else
-        b.clone(op, mapping);
+      else if (!isa<RowReduceOp>(op))
+        b.clone(*op, mapping);
     }
-    return mapping.lookup(body.getTerminator()->getOperand(0));
+    return mapping.lookup(user.getOperand(0));
   }
 
   /// Runs `body` on each batch and row. A row of a grouped op has one batch,
@@ -115,7 +116,7 @@ public:
                                        accesses[input].getElementType(),
                                        [&] { return load(input); })
                               : load(input));
-    Value result = inlineBody(epilogue.front(), arguments);
+    Value result = inlineOperand(epilogue.front().back(), arguments);
     memref::StoreOp::create(b, result, accesses.back().getValue(),
                             getIndices(maps.back()));
   }
@@ -139,6 +140,8 @@ public:
 
   ImplicitLocOpBuilder b;
   SmallVector<Access> accesses;
+  /// The current row's result of each row reduction.
+  IRMapping reducedRows;
 
 private:
   SmallVector<Value, 8> getIndices(AffineMap map) {
@@ -226,6 +229,7 @@ public:
       Value count =
           arith::SelectOp::create(b, hasGroup(), index(cut.group), index(0));
       loop(first, add(first, count), [&](Value partition) {
+        reduceRow();
         Value begin = createStart(partition);
         Value end = createStart(add(partition, index(1)));
         if (fold)
@@ -314,9 +318,27 @@ private:
     });
   }
 
-  /// Runs `region` on `arguments` and its operands. Without it, gives the
-  /// first.
-  Value run(FactorRegion region, SmallVector<Value> arguments = {}) {
+  void reduceRow() {
+    Block *body = op.getBody(FactorRegion::DecodeA);
+    if (!body)
+      return;
+    for (RowReduceOp reduction : body->getOps<RowReduceOp>()) {
+      auto terms = scf::ForOp::create(b, index(0), getSize(Dim::K), index(1),
+                                      reduction.createIdentity(b));
+      OpBuilder::InsertionGuard guard(b);
+      b.setInsertionPointToStart(terms.getBody());
+      llvm::SaveAndRestore outer(at(Dim::K), terms.getInductionVar());
+      Value term = run(FactorRegion::DecodeA, {}, reduction);
+      scf::YieldOp::create(
+          b, reduction.createCombination(b, terms.getRegionIterArg(0), term));
+      reducedRows.map(reduction.getResult(), terms.getResult(0));
+    }
+  }
+
+  /// Runs `region` on `arguments` and its operands, up to `user` or else its
+  /// yield. Without the region, gives the first.
+  Value run(FactorRegion region, SmallVector<Value> arguments = {},
+            Operation *user = nullptr) {
     Block *body = op.getBody(region);
     for (unsigned operand : op.getOperandsOf(region)) {
       bool isTable =
@@ -324,7 +346,8 @@ private:
       arguments.push_back(isTable ? accesses[operand].getValue()
                                   : load(operand));
     }
-    return body ? inlineBody(*body, arguments) : arguments.front();
+    return body ? inlineOperand(user ? *user : body->back(), arguments)
+                : arguments.front();
   }
 
   Value loadB() {
@@ -423,7 +446,8 @@ static LogicalResult lower(ReduceOp op) {
     scf::YieldOp::create(
         b, op.getCombiner().empty()
                ? nest.add(sum, nest.convert(partial, type))
-               : nest.inlineBody(op.getCombiner().front(), {sum, partial}));
+               : nest.inlineOperand(op.getCombiner().front().back(),
+                                    {sum, partial}));
     b.setInsertionPointAfter(slices);
     nest.at(Dim::Slice) = nest.index(0);
     nest.finish(op.getEpilogue(), slices.getResult(0));
@@ -444,6 +468,10 @@ struct ConvertSplitKToLoops
 
     guardAgainstFolds(module);
     expandShorthands(module.getBodyRegion());
+    module.walk([](GemmOp op) {
+      if (op.getSums() > 1)
+        separateSums(op);
+    });
     module.walk([&](Operation *op) {
       llvm::TypeSwitch<Operation *>(op).Case<GemmOp, PartialGemmOp, ReduceOp>(
           [&](auto product) {

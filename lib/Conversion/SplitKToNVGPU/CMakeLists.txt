@@ -7,6 +7,8 @@ add_splitk_library(SplitKToNVGPU
   Block/LowerParts.cpp
   Block/MainLoop/MainLoop.cpp
   Block/MainLoop/Operands.cpp
+  Block/MainLoop/RegionCall.cpp
+  Block/MainLoop/RowReductions.cpp
   Block/MainLoop/SumPartials.cpp
   Block/Schedule/Routing.cpp
   Block/Schedule/Schedule.cpp

@@ -177,12 +177,12 @@ Value GlobalOperand::load(ArrayRef<Int> indices) const {
   return memory.load(offset, 1).front();
 }
 
-Value GlobalOperand::load(const Point &point) const {
+Values GlobalOperand::load(const Point &point, int64_t count) const {
   Int offset = firstOffset;
   for (Dim dim : kDims)
     if (access.uses(dim))
       offset = getOffset(dim, point[dim]) + offset;
-  return memory.load(offset, 1).front();
+  return memory.load(offset, count);
 }
 
 /// Whether the offset of a sum of coordinates is the sum of their offsets. It

@@ -74,8 +74,8 @@ public:
   const Memory &getMemory() const { return memory; }
   /// The element at `indices`, which has one for each axis.
   Value load(ArrayRef<Int> indices) const;
-  /// The element at `point`, which has no list.
-  Value load(const Point &point) const;
+  /// The `count` neighbours in memory from `point` on, which has no list.
+  Values load(const Point &point, int64_t count) const;
 
 protected:
   Int getOffset(Dim dim, Int coordinate) const;

@@ -10,7 +10,9 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -18,11 +20,12 @@ using namespace mlir::splitk;
 namespace {
 class KernelBody {
 public:
-  KernelBody(const PlannedOp &planned, gpu::GPUFuncOp kernel)
-      : planned(planned), op(planned.op), problem(planned.problem),
-        b(ImplicitLocOpBuilder::atBlockEnd(op.getLoc(), &kernel.front())),
-        operands(kernel.getArguments().take_front(op->getNumOperands())),
-        extras(kernel.getArguments().drop_front(op->getNumOperands())),
+  KernelBody(const ImplicitLocOpBuilder &b, const PlannedOp &planned,
+             ValueRange arguments, Value firstBlock)
+      : planned(planned), op(planned.op), problem(planned.problem), b(b),
+        firstBlock(firstBlock),
+        operands(arguments.take_front(op->getNumOperands())),
+        extras(arguments.drop_front(op->getNumOperands())),
         maps(op.getFullMaps()) {
     for (auto [operand, map, role] :
          llvm::zip_equal(operands, maps, op.getRoles()))
@@ -45,12 +48,13 @@ private:
   IndexedOpInterface op;
   const Problem &problem;
   ImplicitLocOpBuilder b;
+  Value firstBlock;
   /// The extras are the tensor maps, until the ring takes them, and then the
   /// combine's buffers.
   ValueRange operands, extras;
   SmallVector<AffineMap> maps;
   SmallVector<Access> accesses;
-  Value shared, ring, buffer, barrier, scratch, routing;
+  Value shared, ring, buffer, barrier, scratch, reductions, routing;
 };
 } // namespace
 
@@ -72,7 +76,9 @@ void KernelBody::buildSharedMemory(const Tiling &tiling) {
     return bytes ? viewShared(offset, bytes) : Value();
   };
   barrier = view(map.barrierOffset, map.combineOffset - map.barrierOffset);
-  scratch = view(map.combineOffset, map.routingOffset - map.combineOffset);
+  scratch = view(map.combineOffset, map.reductionOffset - map.combineOffset);
+  reductions =
+      view(map.reductionOffset, map.routingOffset - map.reductionOffset);
   routing = view(map.routingOffset, map.totalBytes - map.routingOffset);
   buffer = view(map.exchangeOffset, map.exchangeBytes);
   ValueRange tensorMaps = extras.take_front(
@@ -100,9 +106,9 @@ Value KernelBody::buildSchedule() {
       b, sizes[0], sizes[1], sizes[2], sizes[3], planned.getTile(),
       planned.getPartitions(), plan.schedule.slicing, plan.schedule.order,
       plan.schedule.swizzle, /*grouping=*/nullptr,
-      problem.grouping ? operands[planned.plan ? 2 : 1] : Value(), routing);
+      problem.grouping ? operands[planned.plan ? 2 : 1] : Value(), routing,
+      firstBlock);
   schedule.setGrouping(problem.grouping);
-  gpu::ReturnOp::create(b);
   Block *body = b.createBlock(&schedule.getRegion(), {},
                               b.getType<WorkItemType>(), b.getLoc());
   b.setInsertionPoint(YieldOp::create(b));
@@ -117,11 +123,11 @@ Value KernelBody::buildSum(Value item) {
   auto product = cast<ProductOpInterface>(*op);
   size_t count = product.getNumFactorOperands();
   auto tile = MainLoopOp::create(
-      b, TileType::get(sum, tiling.getSumLayout()), item,
-      operands.take_front(count), ring,
+      b, TileType::get(sum, tiling.getSumLayout().repeat(problem.sums)), item,
+      operands.take_front(count), ring, reductions,
       b.getAffineMapArrayAttr(ArrayRef(maps).take_front(count)),
       problem.arithmetic.flags, plan.getAttr(b.getContext()),
-      /*period=*/nullptr, /*grouping=*/nullptr,
+      /*period=*/nullptr, /*grouping=*/nullptr, problem.sums,
       product.getFactorRegions().size());
   tile.setPeriod(product.getPeriod());
   tile.setGrouping(problem.grouping);
@@ -132,9 +138,9 @@ Value KernelBody::buildSum(Value item) {
   letNextKernelStart(Overlap::Late);
   if (!tiling.needsExchange())
     return tile;
-  return ExchangeOp::create(b, TileType::get(sum, tiling.getExchangedLayout()),
-                            tile, buffer, barrier,
-                            tiling.getSharedMemory().exchangeReusesStages());
+  return ExchangeOp::create(
+      b, TileType::get(sum, tiling.getExchangedLayout().repeat(problem.sums)),
+      tile, buffer, barrier, tiling.getSharedMemory().exchangeReusesStages());
 }
 
 void KernelBody::buildProduct(Value item) {
@@ -186,63 +192,114 @@ void KernelBody::build() {
   buildProduct(buildSchedule());
 }
 
-/// A name that helps in a profile, such as `gemm_16x4096x14336`.
-static std::string getKernelName(const PlannedOp &planned) {
-  std::string name = planned.op->getName().stripDialect().str();
-  StringRef separator = "_";
-  for (Dim dim : {Dim::M, Dim::N, planned.plan ? Dim::K : Dim::Slice}) {
-    int64_t size = planned.problem.getSize(dim);
-    name += std::exchange(separator, "x");
-    name += ShapedType::isDynamic(size) ? "D" : std::to_string(size);
-  }
-  return name;
+/// A name that helps in a profile, such as `gemm_16x4096x14336`. It has the N
+/// of each sibling and each sum.
+static std::string getKernelName(ArrayRef<Share> shares) {
+  auto print = [](int64_t size) {
+    return ShapedType::isDynamic(size) ? "D" : std::to_string(size);
+  };
+  SmallVector<std::string> columns;
+  for (const Share &share : shares)
+    columns.append(share.planned.problem.sums, print(share.planned.problem.n));
+  const PlannedOp &first = shares.front().planned;
+  return llvm::formatv(
+      "{0}_{1}x{2}x{3}", first.op->getName().stripDialect(),
+      print(first.problem.m), llvm::join(columns, "_"),
+      print(first.problem.getSize(first.plan ? Dim::K : Dim::Slice)));
 }
 
-/// Tells the emulator which LLVM parameter points into B, which may then be
-/// read before the previous kernel has finished. It is the second of B's
-/// descriptor.
-static void markConstantB(gpu::GPUFuncOp kernel) {
-  Builder b(kernel.getContext());
-  unsigned index = getNumParameters(kernel.getArgumentTypes().front()) + 1;
-  kernel->setAttr("passthrough",
-                  b.getArrayAttr(b.getStrArrayAttr(
-                      {"splitk-constant-parameter", std::to_string(index)})));
-}
-
-/// No field of the plan says how wide the copies of a region's inputs are. The
-/// main loop works that out again, from the kernel's arguments.
-static void copyAlignments(const PlannedOp &planned, gpu::GPUFuncOp kernel) {
-  for (const SideInput &side : planned.problem.sides) {
-    int64_t bytes =
-        getBufferAlignment(planned.accesses[side.operand].getValue());
-    if (bytes < kMaxAccessBytes)
-      kernel.setArgAttr(side.operand,
+/// The main loop works out from the kernel's arguments how wide the copies of a
+/// region's inputs are, and which may be early. Returns the operands that are.
+static SmallVector<unsigned> describeArguments(const PlannedOp &planned,
+                                               gpu::GPUFuncOp kernel,
+                                               unsigned first) {
+  SmallVector<unsigned> early;
+  if (!planned.plan)
+    return early;
+  Builder b(kernel);
+  for (const OperandTile &tile :
+       Tiling(planned.problem, *planned.plan).getStagedTiles()) {
+    Value value = planned.accesses[tile.operand].getValue();
+    unsigned argument = first + tile.operand;
+    if (int64_t bytes = getBufferAlignment(value);
+        !tile.isFactor && bytes < kMaxAccessBytes)
+      kernel.setArgAttr(argument,
                         SplitKDialect::AlignmentAttrHelper::getNameStr(),
-                        Builder(kernel).getI64IntegerAttr(bytes));
+                        b.getI64IntegerAttr(bytes));
+    if (planned.plan->pipeline.constantB && tile.dim == Dim::N &&
+        (tile.isFactor || isConstantInput(value))) {
+      kernel.setArgAttr(argument,
+                        SplitKDialect::ConstantAttrHelper::getNameStr(),
+                        b.getUnitAttr());
+      early.push_back(argument);
+    }
   }
+  return early;
 }
 
-OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(const PlannedOp &planned,
-                                                TypeRange parameters) {
-  ImplicitLocOpBuilder b(planned.op->getLoc(), planned.op->getContext());
-  auto kernel = gpu::GPUFuncOp::create(b, getKernelName(planned),
+/// Tells the emulator which LLVM parameters point into memory that may be read
+/// before the previous kernel has finished. Each is the second of a descriptor.
+static void markConstants(gpu::GPUFuncOp kernel, ArrayRef<unsigned> arguments) {
+  SmallVector<std::string> parameters;
+  for (unsigned argument : arguments) {
+    unsigned index = 1;
+    for (Type type : kernel.getArgumentTypes().take_front(argument))
+      index += getNumParameters(type);
+    parameters.push_back(std::to_string(index));
+  }
+  Builder b(kernel);
+  if (!parameters.empty())
+    kernel->setAttr("passthrough", b.getArrayAttr(b.getStrArrayAttr(
+                                       {"splitk-constant-parameter",
+                                        llvm::join(parameters, ",")})));
+}
+
+OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(ArrayRef<Share> shares) {
+  const PlannedOp &first = shares.front().planned;
+  ImplicitLocOpBuilder b(first.op->getLoc(), first.op->getContext());
+  SmallVector<Type> parameters;
+  for (const Share &share : shares)
+    llvm::append_range(parameters, ValueRange(share.operands).getTypes());
+  parameters.append(shares.size() - 1, b.getIndexType());
+  auto kernel = gpu::GPUFuncOp::create(b, getKernelName(shares),
                                        b.getFunctionType(parameters, {}));
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  KernelShape shape = planned.getKernelShape();
+  KernelShape shape = first.getKernelShape();
   kernel.setKnownBlockSize(ArrayRef<int32_t>{int32_t(shape.threads), 1, 1});
   if (shape.clusterSize > 1)
     kernel.setKnownClusterSize(
         ArrayRef<int32_t>{int32_t(shape.clusterSize), 1, 1});
-  if (planned.getOverlap() != Overlap::None)
+  if (first.getOverlap() != Overlap::None)
     kernel->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                     b.getUnitAttr());
-  if (planned.plan && planned.plan->pipeline.constantB)
-    markConstantB(kernel);
   // Or ptxas may spill, to leave registers for blocks that have no room anyway.
-  if (2 * planned.getSharedBytes() > planned.getChip().sharedBytes)
+  if (2 * first.getSharedBytes() > first.getChip().sharedBytes)
     kernel->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                     b.getI32IntegerAttr(1));
-  copyAlignments(planned, kernel);
-  KernelBody(planned, kernel).build();
+
+  b.setInsertionPointToStart(&kernel.front());
+  b.setInsertionPoint(gpu::ReturnOp::create(b));
+  ValueRange arguments = kernel.getArguments();
+  ValueRange ends = arguments.take_back(shares.size() - 1);
+  SmallVector<unsigned> constants;
+  unsigned taken = 0;
+  for (auto [index, share] : llvm::enumerate(shares)) {
+    ImplicitLocOpBuilder own = b;
+    if (index < ends.size()) {
+      Int block(b, gpu::BlockIdOp::create(b, gpu::Dimension::x));
+      auto branch = scf::IfOp::create(b, block < Int(b, ends[index]),
+                                      /*withElseRegion=*/true);
+      own.setInsertionPointToStart(branch.thenBlock());
+      b.setInsertionPointToStart(branch.elseBlock());
+    }
+    own.setLoc(share.planned.op->getLoc());
+    constants.append(describeArguments(share.planned, kernel, taken));
+    KernelBody(own, share.planned,
+               arguments.slice(taken, share.operands.size()),
+               index ? ends[index - 1] : Value())
+        .build();
+    taken += share.operands.size();
+  }
+  markConstants(kernel, constants);
   return kernel;
 }

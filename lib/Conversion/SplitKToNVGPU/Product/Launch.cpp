@@ -17,11 +17,12 @@ using namespace mlir::splitk;
 namespace {
 class Launch {
 public:
-  explicit Launch(const PlannedOp &planned)
+  Launch(ImplicitLocOpBuilder &b, const PlannedOp &planned)
       : planned(planned), roles(IndexedOpInterface(planned.op).getRoles()),
-        b(planned.op->getLoc(), planned.op) {}
+        b(b) {}
 
-  LogicalResult build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel);
+  /// Checks what the op requires, and builds what its kernel takes.
+  FailureOr<Share> prepare();
 
 private:
   Int toInt(OpFoldResult value) {
@@ -41,7 +42,7 @@ private:
 
   const PlannedOp &planned;
   SmallVector<OperandRole> roles;
-  ImplicitLocOpBuilder b;
+  ImplicitLocOpBuilder &b;
   bool canLaunch = true;
 };
 } // namespace
@@ -153,8 +154,9 @@ Value Launch::buildTensorMap(const OperandTile &operand) {
 }
 
 /// Only an epilogue input that is indexed as the output is may be updated in
-/// place.
-static SmallVector<int32_t> getKernelAccesses(const PlannedOp &planned) {
+/// place. The numbers start at `first`, the output's.
+static SmallVector<int32_t> getKernelAccesses(const PlannedOp &planned,
+                                              int32_t first) {
   const Access &output = planned.accesses.back();
   auto getAxes = [](const Access &access) {
     SmallVector<std::tuple<Dim, unsigned, int64_t>> axes;
@@ -168,13 +170,15 @@ static SmallVector<int32_t> getKernelAccesses(const PlannedOp &planned) {
   SmallVector<int32_t> accesses;
   for (auto [index, access] : llvm::enumerate(planned.accesses)) {
     bool isInPlace = index >= factors && getAxes(access) == getAxes(output);
-    accesses.push_back(isInPlace ? 1 : static_cast<int32_t>(index) + 2);
+    accesses.push_back(isInPlace ? first
+                                 : first + 1 + static_cast<int32_t>(index));
   }
-  accesses.back() = -1;
+  accesses.back() = -first;
   return accesses;
 }
 
-LogicalResult Launch::build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
+FailureOr<Share> Launch::prepare() {
+  b.setLoc(planned.op->getLoc());
   requireSizes();
   requireAlignments();
   requireDistinctOutputs();
@@ -205,27 +209,51 @@ LogicalResult Launch::build(function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
         createCombineBuilder(*plan)->allocate(b, planned, tiles, blocks));
   }
 
-  KernelShape shape = planned.getKernelShape();
+  if (!canLaunch)
+    return failure();
+  return Share{planned, operands, blocks};
+}
+
+LogicalResult splitk::buildLaunch(
+    ArrayRef<PlannedOp> siblings,
+    function_ref<gpu::GPUFuncOp(OwningOpRef<gpu::GPUFuncOp>)> intern) {
+  const PlannedOp &first = siblings.front();
+  ImplicitLocOpBuilder b(first.op->getLoc(), siblings.back().op);
+  SmallVector<Share> shares;
+  SmallVector<Value> operands, firstBlocks;
+  SmallVector<int32_t> accesses;
+  Int blocks(b, b.getIndexType(), 0);
+  int64_t sharedBytes = 0;
+  for (const PlannedOp &planned : siblings) {
+    FailureOr<Share> share = Launch(b, planned).prepare();
+    if (failed(share))
+      return failure();
+    shares.push_back(*share);
+    accesses.append(getKernelAccesses(planned, operands.size() + 1));
+    operands.append(share->operands);
+    accesses.resize(operands.size());
+    firstBlocks.push_back(blocks);
+    blocks = Int(b, share->blocks) + blocks;
+    sharedBytes = std::max(sharedBytes, planned.getSharedBytes());
+  }
+  llvm::append_range(operands, llvm::drop_begin(firstBlocks));
+  accesses.resize(operands.size());
+
+  auto constant = [&](int64_t value) -> Value {
+    return Int(b, b.getIndexType(), value);
+  };
+  KernelShape shape = first.getKernelShape();
   Value one = constant(1);
   std::optional<gpu::KernelDim3> cluster;
   if (shape.clusterSize > 1)
     cluster = {constant(shape.clusterSize), one, one};
   gpu::KernelDim3 threads = {constant(shape.threads), one, one};
   auto launch = gpu::LaunchFuncOp::create(
-      b, getKernel(ValueRange(operands).getTypes()), {blocks, one, one},
-      threads, Int(b, b.getI32Type(), planned.getSharedBytes()), operands,
-      nullptr, {}, cluster);
-  SmallVector<int32_t> accesses = getKernelAccesses(planned);
-  accesses.resize(operands.size());
+      b, intern(buildKernel(shares)), {blocks, one, one}, threads,
+      Int(b, b.getI32Type(), sharedBytes), operands, nullptr, {}, cluster);
   launch->setAttr(kAccessesAttrName, b.getDenseI32ArrayAttr(accesses));
-  if (planned.getOverlap() != Overlap::None)
+  if (first.getOverlap() != Overlap::None)
     launch->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                     b.getUnitAttr());
-  return success(canLaunch);
-}
-
-LogicalResult
-splitk::buildLaunch(const PlannedOp &planned,
-                    function_ref<gpu::GPUFuncOp(TypeRange)> getKernel) {
-  return Launch(planned).build(getKernel);
+  return success();
 }

@@ -3,6 +3,7 @@
 #include "Product/Outlining.h"
 #include "splitk/Conversion/KernelsToNVVM/Passes.h"
 #include "splitk/Conversion/SplitKToNVGPU/Passes.h"
+#include "splitk/IR/Siblings.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -58,33 +59,40 @@ private:
 struct OutlineKernelsPass
     : splitk::impl::SplitKOutlineKernelsBase<OutlineKernelsPass> {
   void runOnOperation() override {
-    SmallVector<Operation *> ops;
-    getOperation().walk([&](Operation *op) {
-      if (isProduct(op))
-        ops.push_back(op);
+    DenseMap<Operation *, PlannedOp> planned;
+    WalkResult result = getOperation().walk([&](Operation *op) -> WalkResult {
+      if (!isProduct(op))
+        return success();
+      if (op->getParentOfType<ModuleOp>() != getOperation() ||
+          op->getParentOfType<gpu::GPUModuleOp>())
+        return op->emitOpError()
+               << "must stand in a host function of the top module";
+      FailureOr<PlannedOp> ready = PlannedOp::get(cast<IndexedOpInterface>(op));
+      if (succeeded(ready))
+        planned.try_emplace(op, std::move(*ready));
+      return LogicalResult(ready);
     });
+    if (result.wasInterrupted())
+      return signalPassFailure();
 
+    auto isAlike = [&](Operation *first, Operation *op) {
+      return op->hasAttr(SplitKDialect::SiblingAttrHelper::getNameStr()) &&
+             planned.at(first).canShareLaunch(planned.at(op));
+    };
     SymbolTable symbols(getOperation());
     DenseMap<const Chip *, KernelModule> modules;
-    for (Operation *op : ops) {
-      if (op->getParentOfType<ModuleOp>() != getOperation() ||
-          op->getParentOfType<gpu::GPUModuleOp>()) {
-        op->emitOpError() << "must stand in a host function of the top module";
-        return signalPassFailure();
-      }
-      FailureOr<PlannedOp> planned =
-          PlannedOp::get(cast<IndexedOpInterface>(op));
-      if (failed(planned))
-        return signalPassFailure();
-      const Chip &chip = planned->getChip();
+    for (const Siblings &ops : gatherSiblings(getOperation(), isAlike)) {
+      auto siblings = llvm::map_to_vector<1>(
+          ops, [&](Operation *op) { return planned.at(op); });
+      const Chip &chip = siblings.front().getChip();
       KernelModule &module =
           modules.try_emplace(&chip, symbols, chip).first->second;
-      auto getKernel = [&](TypeRange parameters) {
-        return module.intern(buildKernel(*planned, parameters));
-      };
-      if (failed(buildLaunch(*planned, getKernel)))
+      if (failed(buildLaunch(siblings, [&](OwningOpRef<gpu::GPUFuncOp> kernel) {
+            return module.intern(std::move(kernel));
+          })))
         return signalPassFailure();
-      op->erase();
+      for (Operation *op : ops)
+        op->erase();
     }
   }
 };

@@ -31,17 +31,26 @@ struct PlannedOp {
   /// The blocks that share a tile, or for stream-K all tiles.
   int64_t getPartitions() const;
   int64_t getSharedBytes() const;
+  bool canShareLaunch(const PlannedOp &other) const;
 };
 
-/// Builds a kernel for `planned` that belongs to no module yet. It takes the
-/// op's operands, the tensor maps and the combine's buffers.
-OwningOpRef<gpu::GPUFuncOp> buildKernel(const PlannedOp &planned,
-                                        TypeRange parameters);
+/// One op's part of a launch.
+struct Share {
+  const PlannedOp &planned;
+  /// The op's operands, the tensor maps and the combine's buffers.
+  SmallVector<Value> operands;
+  Value blocks;
+};
 
-/// Builds the host's side, with `getKernel` for the kernel that takes
-/// parameters of the given types. Reports a requirement that can never hold.
-LogicalResult buildLaunch(const PlannedOp &planned,
-                          function_ref<gpu::GPUFuncOp(TypeRange)> getKernel);
+/// Builds a kernel that belongs to no module yet. It takes each share's
+/// operands, and then the first block of each but the first.
+OwningOpRef<gpu::GPUFuncOp> buildKernel(ArrayRef<Share> shares);
+
+/// Builds the host's side of one launch for all `siblings`, with `intern` to
+/// put its kernel in a module. Reports a requirement that can never hold.
+LogicalResult
+buildLaunch(ArrayRef<PlannedOp> siblings,
+            function_ref<gpu::GPUFuncOp(OwningOpRef<gpu::GPUFuncOp>)> intern);
 
 } // namespace mlir::splitk
 

@@ -91,3 +91,16 @@ int64_t PlannedOp::getSharedBytes() const {
   return RoutingLayout(problem.groups, getTile().m, reducePlan->getThreads())
       .totalBytes;
 }
+
+bool PlannedOp::canShareLaunch(const PlannedOp &other) const {
+  auto describe = [](const PlannedOp &op) {
+    KernelShape shape = op.getKernelShape();
+    return std::tuple(&op.getChip(), op.getOverlap(), shape.threads,
+                      shape.clusterSize);
+  };
+  auto takesGrid = [](const PlannedOp &op) {
+    return op.plan && op.plan->isStreamK();
+  };
+  return describe(*this) == describe(other) && !takesGrid(*this) &&
+         !takesGrid(other);
+}

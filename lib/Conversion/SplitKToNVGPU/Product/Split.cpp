@@ -88,6 +88,10 @@ static void split(GemmOp gemm, const Plan &plan) {
   Block *conversion = b.createBlock(&product.getConversion(), {},
                                     problem.arithmetic.sum, b.getLoc());
   YieldOp::create(b, conversion->getArgument(0));
+  if (StringRef name = SplitKDialect::SiblingAttrHelper::getNameStr();
+      gemm->hasAttr(name))
+    for (Operation *half : {product.getOperation(), reduce.getOperation()})
+      half->setAttr(name, b.getUnitAttr());
   gemm.erase();
 }
 

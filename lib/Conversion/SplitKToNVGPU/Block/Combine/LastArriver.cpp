@@ -16,7 +16,7 @@ struct LastArriverBuilder : CombineBuilder {
                   Int blocks) const override {
     const Plan &plan = *planned.plan;
     Int slots = plan.isStreamK() ? tiles + blocks : tiles * plan.getParts();
-    Value sums = slots * (plan.block.m * plan.block.n);
+    Value sums = slots * (planned.problem.sums * plan.block.m * plan.block.n);
     Value workspace = memref::AllocOp::create(b, getAsOpFoldResult(sums),
                                               planned.problem.arithmetic.sum);
     Value tickets = TicketsOp::create(

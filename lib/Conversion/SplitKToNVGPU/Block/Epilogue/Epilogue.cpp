@@ -71,6 +71,7 @@ private:
 
   KernelBuilder &b;
   EpilogueOp op;
+  /// Of one sum.
   TileType type;
   const TileLayout &layout;
   Block &body;
@@ -83,11 +84,14 @@ private:
 } // namespace
 
 Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
-    : b(b), op(op), type(op.getSource().getType()), layout(type.getLayout()),
-      body(op.getRegion().front()),
+    : b(b), op(op),
+      type(TileType::get(
+          op.getSource().getType().getElementType(),
+          op.getSource().getType().getLayout().getFirstOf(op.getSums()))),
+      layout(type.getLayout()), body(op.getRegion().front()),
       accesses(IndexedOpInterface(op).getAccesses()), uses(op) {
   for (auto [argument, access, width] :
-       llvm::zip(body.getArguments().drop_front(), accesses, op.getWidths())) {
+       llvm::zip(getEpilogueInputs(op), accesses, op.getWidths())) {
     uint32_t bits = (access.uses(Dim::M) ? kRowBits : 0) |
                     (access.uses(Dim::N) ? kColumnBits : 0);
     if (!uses.isUniform(argument) && !argument.use_empty())
@@ -124,8 +128,7 @@ void Epilogue::prefetchInputs() {
 }
 
 void Epilogue::computeUniformValues() {
-  for (auto [argument, access] :
-       llvm::zip(body.getArguments().drop_front(), accesses)) {
+  for (auto [argument, access] : llvm::zip(getEpilogueInputs(op), accesses)) {
     if (!uses.isUniform(argument))
       continue;
     Value value = access.getValue();
@@ -189,9 +192,11 @@ void Epilogue::load(Input &input, ArrayRef<Run> stores) {
   }
 }
 
-/// The sum in register `index`, and then each of `inputs`.
+/// The sums in register `index`, and then each of `inputs`.
 Values Epilogue::getArguments(ValueRange sums, unsigned index) {
-  Values arguments = {sums[index]};
+  Values arguments;
+  for (size_t at = index; at < sums.size(); at += type.getNumRegisters())
+    arguments.push_back(sums[at]);
   for (const Input &input : inputs)
     arguments.push_back(
         input.loaded.at(layout.registers.apply(index) & input.positionBits));
@@ -200,8 +205,9 @@ Values Epilogue::getArguments(ValueRange sums, unsigned index) {
 
 Value Epilogue::compute(ValueRange arguments) {
   IRMapping mapping = uniform;
-  mapping.map(body.getArgument(0), arguments.front());
-  for (auto [input, value] : llvm::zip_equal(inputs, arguments.drop_front()))
+  mapping.map(body.getArguments(), arguments.take_front(op.getSums()));
+  for (auto [input, value] :
+       llvm::zip_equal(inputs, arguments.drop_front(op.getSums())))
     mapping.map(input.argument, value);
   for (Operation &inner : body.without_terminator())
     if (!uniform.contains(&inner))

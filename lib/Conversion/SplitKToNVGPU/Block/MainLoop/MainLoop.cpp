@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Block/MainLoop/Operands.h"
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/PipelineOps.h"
 #include "splitk/Mma/Family.h"
 
@@ -20,12 +21,14 @@ public:
 
 private:
   void produce(Int step, ValueRange tiles);
-  Value multiply(const Stage &stage, Value sum, int64_t first, int64_t depth);
+  Value multiply(const Stage &stage, unsigned sum, Value onto, int64_t first,
+                 int64_t depth);
   Value wait(Value sum, int64_t pending = 0);
   void release(Int step) { ReleaseOp::create(b, op.getRing(), step); }
-  Value forEachStage(function_ref<Value(Int, const Stage &, Value)> body);
-  Value take(const Stage &stage, Value total, function_ref<void()> afterReads);
-  Value consume();
+  Values forEachStage(function_ref<Values(Int, const Stage &, Values)> body);
+  Values take(const Stage &stage, Values totals,
+              function_ref<void()> afterReads);
+  Values consume();
 
   KernelBuilder &b;
   MainLoopOp op;
@@ -35,7 +38,7 @@ private:
   WorkItem item;
   /// The item's K tiles.
   Int steps;
-  /// As the instructions see the sums, after any swap.
+  /// As the instructions see one sum, after any swap.
   TileLayout layout;
   bool hasWholeTiles;
   std::optional<Operands> operands;
@@ -48,10 +51,12 @@ MainLoop::MainLoop(KernelBuilder &b, MainLoopOp op)
       steps(tiling.getMinSteps() == tiling.getMaxSteps()
                 ? b.i32(tiling.getMinSteps())
                 : (item.kEnd - item.kBegin).ceilDiv(plan.block.k)),
-      layout(plan.swap ? op.getType().getLayout().transpose()
-                       : op.getType().getLayout()),
+      layout(op.getType().getLayout().getFirstOf(problem.sums)),
       hasWholeTiles(ShapedType::isStatic(problem.k) &&
-                    problem.k % plan.block.k == 0) {}
+                    problem.k % plan.block.k == 0) {
+  if (plan.swap)
+    layout = layout.transpose();
+}
 
 void MainLoop::produce(Int step, ValueRange tiles) {
   Int k = item.kBegin + step * plan.block.k;
@@ -83,19 +88,22 @@ void MainLoop::produce(Int step, ValueRange tiles) {
         hasWholeTiles ? Value() : limit.ceilDiv(storage.depthSharing),
         tile.isGathered ? item.rowList : Value(), map, tile.getCopyWidth(),
         tiling.isCopiedAsync(tile),
-        plan.pipeline.constantB && tile.operand == 1);
+        plan.pipeline.constantB && tile.dim == Dim::N &&
+            (tile.isFactor || isConstantInput(access.getValue())));
   }
 }
 
-Value MainLoop::multiply(const Stage &stage, Value sum, int64_t first,
-                         int64_t depth) {
+Value MainLoop::multiply(const Stage &stage, unsigned sum, Value onto,
+                         int64_t first, int64_t depth) {
   TileType type = TileType::get(tiling.getMmaArithmetic().sum, layout);
-  Values tiles = {stage.tiles[plan.swap], stage.tiles[!plan.swap]};
+  Values tiles;
+  for (const OperandTile &factor : tiling.getOperands())
+    tiles.push_back(operands->getTile(stage, factor.dim, sum));
   auto load = [&](const OperandTile &factor, int64_t from, int64_t length) {
-    return operands->loadFactor(stage, factor, from, length);
+    return operands->loadFactor(stage, factor, from, length, sum);
   };
-  return plan.mma.family->build(b,
-                                {tiling, tiles, load, sum, type, first, depth});
+  return plan.mma.family->build(
+      b, {tiling, tiles, load, onto, type, first, depth});
 }
 
 Value MainLoop::wait(Value sum, int64_t pending) {
@@ -106,11 +114,11 @@ Value MainLoop::wait(Value sum, int64_t pending) {
       pending);
 }
 
-/// Runs `body` on each step, its stage and the total so far.
-Value MainLoop::forEachStage(
-    function_ref<Value(Int, const Stage &, Value)> body) {
+/// Runs `body` on each step, its stage and the totals so far.
+Values
+MainLoop::forEachStage(function_ref<Values(Int, const Stage &, Values)> body) {
   Value zero = b.zero(TileType::get(problem.arithmetic.sum, layout));
-  auto run = [&](Int step, ValueRange total) {
+  auto run = [&](Int step, ValueRange totals) {
     auto acquired = AcquireOp::create(
         b, llvm::to_vector_of<Type>(op.getRing().getType().getTiles()),
         op.getRing(), step);
@@ -119,71 +127,77 @@ Value MainLoop::forEachStage(
     for (auto [tile, value] :
          llvm::zip_equal(tiling.getStagedTiles(), acquired.getTiles()))
       stage.tiles[tile.operand] = value;
-    return Values{body(step, stage, total.front())};
+    return body(step, stage, totals);
   };
-  return b.loop(steps, zero, run).front();
+  return b.loop(steps, Values(problem.sums, zero), run);
 }
 
-/// Takes all of a stage into `total`. `afterReads` runs when the instructions
+/// Takes all of a stage into `totals`. `afterReads` runs when the instructions
 /// have read it.
-Value MainLoop::take(const Stage &stage, Value total,
-                     function_ref<void()> afterReads) {
+Values MainLoop::take(const Stage &stage, Values totals,
+                      function_ref<void()> afterReads) {
   int64_t depth = plan.mma.warp.k, period = plan.mma.period.value_or(depth);
   for (int64_t k = 0; k < depth; k += period) {
-    Value sum =
-        wait(multiply(stage, plan.mma.folds() ? Value() : total, k, period));
-    if (k + period == depth)
-      afterReads();
-    if (!plan.mma.folds())
-      return sum;
-    Values before = b.unpack(total);
-    total =
-        b.pack(total.getType(), b.add(before, operands->fold(stage, k, sum)));
+    for (auto [sum, total] : llvm::enumerate(totals)) {
+      Value next = wait(
+          multiply(stage, sum, plan.mma.folds() ? Value() : total, k, period));
+      if (k + period == depth && sum + 1 == totals.size())
+        afterReads();
+      if (plan.mma.folds()) {
+        Values before = b.unpack(total);
+        next = b.pack(total.getType(),
+                      b.add(before, operands->fold(stage, k, sum, next)));
+      }
+      total = next;
+    }
   }
-  return total;
+  return totals;
 }
 
-Value MainLoop::consume() {
+Values MainLoop::consume() {
   operands.emplace(b, op, tiling, layout);
   // A multiply can stay in flight only if its stage is not refilled at once,
   // and if no fold needs its sums.
   if (plan.mma.family->leavesInFlight() && plan.pipeline.isTma() &&
       !plan.mma.folds()) {
-    Value total =
-        wait(forEachStage([&](Int step, const Stage &stage, Value sum) {
-          sum = wait(multiply(stage, sum, 0, plan.mma.warp.k), /*pending=*/1);
-          release(step - 1);
-          return sum;
-        }));
+    Values all = forEachStage([&](Int step, const Stage &stage, Values totals) {
+      for (auto [sum, total] : llvm::enumerate(totals))
+        total = multiply(stage, sum, total, 0, plan.mma.warp.k);
+      totals.back() = wait(totals.back(), /*pending=*/problem.sums);
+      release(step - 1);
+      return totals;
+    });
+    for (Value &total : all)
+      total = wait(total);
     if (b.isInLoop())
       release(steps - 1);
-    return total;
+    return all;
   }
   if (!problem.hasRegions())
-    return forEachStage([&](Int step, const Stage &stage, Value total) {
-      return take(stage, total, [&] { release(step); });
+    return forEachStage([&](Int step, const Stage &stage, Values totals) {
+      return take(stage, std::move(totals), [&] { release(step); });
     });
 
   // A region may make anything of the zeros past the end of K. Only the last
   // tile pays for dropping that.
-  return forEachStage([&](Int step, Stage stage, Value total) {
+  return forEachStage([&](Int step, Stage stage, Values totals) {
     Int isRagged =
         hasWholeTiles ? b.boolean(false) : item.kEnd < stage.k + plan.block.k;
     for (bool ragged : {false, true}) {
       stage.isRagged = ragged;
-      auto run = [&] { return Values{take(stage, total, [] {})}; };
-      total = b.when(ragged ? isRagged : !isRagged, run, total).front();
+      auto run = [&] { return take(stage, totals, [] {}); };
+      totals = b.when(ragged ? isRagged : !isRagged, run, totals);
     }
     release(step);
-    return total;
+    return totals;
   });
 }
 
 Value MainLoop::emit() {
   std::optional<int64_t> most = tiling.getMaxSteps();
   auto pipeline = PipelineOp::create(
-      b, TileType::get(problem.arithmetic.sum, layout), op.getRing(), steps,
-      tiling.getMinSteps(), most ? b.getI64IntegerAttr(*most) : nullptr);
+      b, op.getType(), op.getRing(), steps, tiling.getMinSteps(),
+      most ? b.getI64IntegerAttr(*most) : nullptr);
 
   Block *producer =
       b.createBlock(&pipeline.getProducer(), {}, b.getI32Type(), b.getLoc());
@@ -194,10 +208,11 @@ Value MainLoop::emit() {
   YieldOp::create(b);
 
   b.createBlock(&pipeline.getConsumer());
-  YieldOp::create(b, consume());
-
-  b.setInsertionPointAfter(pipeline);
-  return plan.swap ? b.transpose(pipeline) : pipeline.getResult();
+  Values elements;
+  for (Value total : consume())
+    elements.append(b.unpack(total));
+  YieldOp::create(b, b.pack(op.getType(), elements));
+  return pipeline;
 }
 
 Values splitk::lower(KernelBuilder &b, MainLoopOp op) {

@@ -3,7 +3,7 @@
 #ifndef SPLITK_LIB_CONVERSION_SPLITKTONVGPU_BLOCK_MAINLOOP_OPERANDS_H
 #define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_BLOCK_MAINLOOP_OPERANDS_H
 
-#include "Block/BlockLowering.h"
+#include "Block/MainLoop/RegionCall.h"
 
 namespace mlir::splitk {
 
@@ -25,21 +25,23 @@ public:
   Operands(KernelBuilder &b, MainLoopOp op, const Tiling &tiling,
            const TileLayout &sums);
 
+  /// The shared tile of the factor of `sum` whose rows run along `dim`.
+  Value getTile(const Stage &stage, Dim dim, unsigned sum);
   /// The fragments for `depth` of each warp's K, from `first` on.
   Value loadFactor(const Stage &stage, const OperandTile &factor, int64_t first,
-                   int64_t depth);
-  /// What to add to the total for the `sums` of the period from `first` on.
-  Values fold(const Stage &stage, int64_t first, Value sums);
+                   int64_t depth, unsigned sum);
+  /// What to add to the total of `sum` for the `period` from `first` on.
+  Values fold(const Stage &stage, int64_t first, unsigned sum, Value period);
 
 private:
-  class Call;
+  Values call(FactorRegion region, const Stage &stage, Spread spread,
+              int64_t first, unsigned sum, ValueRange period = {});
 
   KernelBuilder &b;
-  MainLoopOp op;
+  ProductOpInterface op;
   const Tiling &tiling;
   TileLayout sums;
-  WorkItem item;
-  SmallVector<Access> accesses;
+  RegionContext context;
   /// An op ahead of the loop, to insert before.
   Operation *preamble;
 };

@@ -138,6 +138,8 @@ static void emitStreamK(KernelBuilder &b, ScheduleOp op, Int block) {
 
 Values splitk::lower(KernelBuilder &b, ScheduleOp op) {
   Int block = b.wrap(gpu::BlockIdOp::create(b, gpu::Dimension::x)).toI32();
+  if (op.getFirst())
+    block = block - b.wrap(op.getFirst()).toI32();
   if (op.getSlicing() == Slicing::StreamK) {
     emitStreamK(b, op, block);
     return {};
