@@ -16,6 +16,10 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
+/// The part of a constant B's first stages that is there when the previous
+/// kernel ends. The survey cannot fit it, since it times one kernel at a time.
+static constexpr double kEarlyShare = 0.4;
+
 /// A maximum with soft corners.
 static double norm(std::initializer_list<double> bounds, double power) {
   double sum = 0;
@@ -361,8 +365,18 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (problem.grouping && plan.isStreamK())
     cost.math += c.groupedItem * tiles / blocks;
 
-  double earlyPenalty =
-      problem.hasRegions() ? c.regionEarlyPenalty : c.earlyPenalty;
+  // The next kernel's blocks do not just wait if they too have a constant B.
+  double earlyPenalty = plan.pipeline.constantB ? 0
+                        : problem.hasRegions()  ? c.regionEarlyPenalty
+                                                : c.earlyPenalty;
+  if (plan.pipeline.constantB) {
+    // The previous kernel leaves about half of a multiprocessor, and a block
+    // that needs more starts late.
+    double room = model.sharedBytes / 2.0 / tiling.getSharedMemory().totalBytes;
+    double started = std::min(1.0, room) * std::min(1.0, room / load);
+    cost.memory *=
+        1 - kEarlyShare * started * std::min(1.0, plan.pipeline.stages / steps);
+  }
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
   cost.mainLoop = norm({loads, traffic, cost.math},
                        holdsStages ? c.regionOverlapNorm : c.overlapNorm) *

@@ -140,7 +140,8 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
       llvm::any_of(tiling.getStagedTiles(), [&](const OperandTile &tile) {
         return tiling.isCopiedAsync(tile);
       });
-  int64_t most = isAsync ? 8 : 2;
+  // What is loaded while the previous kernel runs is never too much.
+  int64_t most = !isAsync ? 2 : plan.pipeline.constantB ? 16 : 8;
   if (std::optional<int64_t> steps = tiling.getMaxSteps();
       steps && !plan.repeatsMainLoop())
     most = std::clamp<int64_t>(*steps, 1, most);
