@@ -4,18 +4,27 @@ from collections.abc import Iterator
 
 from . import cutlass
 from .nvcc import Library
-from .problems import Problem
+from .problems import BF16, Problem
 
 SUPPORT = Library("Support.cu")
 CUBLASLT = Library("CublasLt.cu", flags=("-lcublasLt",))
 
-PEERS = ("cublaslt", "cublaslt-best", "cutlass", "triton", "decompose-k", "floor")
+PEERS = (
+    "splitk-matmul",
+    "cublaslt",
+    "cublaslt-best",
+    "cutlass",
+    "triton",
+    "decompose-k",
+    "floor",
+)
 
 
 def applies(peer: str, problem: Problem) -> bool:
     form = problem.format
     return problem.is_bare and {
         "cutlass": form in cutlass.SWEEPS,
+        "splitk-matmul": form == BF16,
         "triton": form.input == "bf16",
         "decompose-k": form.input == "bf16" and problem.size.k % 2 == 0,
         "floor": True,

@@ -2,15 +2,17 @@
 
 import ctypes
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_bool, c_int, c_void_p
 from functools import partial
 
 import torch
 
+import splitk
+
 from . import cutlass, kernels
-from .bench import LONG_REPLAYS, WORKSPACE_BYTES, Bench, Candidate, open_bench
+from .bench import LONG_REPLAYS, WORKSPACE_BYTES, Bench, Candidate, open_bench, open_gpu
 from .formats import Layout, Shape
 from .libraries import CUBLASLT
 from .problems import Problem
@@ -56,6 +58,26 @@ def _splitk(bench: Bench, serialized: bytes) -> Iterator[Candidate]:
             call.run(addresses, gpu.stream, tickets, tickets + offset)
 
     yield Candidate("", launch)
+
+
+def _matmul(bench: Bench) -> Iterator[Candidate]:
+    def launch(a: torch.Tensor, b: torch.Tensor) -> None:
+        splitk.matmul(bench.as_matrix("a", a), bench.as_matrix("b", b), out=bench.d)
+
+    yield Candidate("", launch)
+
+
+def warm_matmul(chip: str, problems: Sequence[Problem]) -> None:
+    """Compiles side by side what `_matmul` would compile one by one."""
+    pool = open_gpu(chip).pool.view(torch.bfloat16)
+
+    def warm(problem: Problem) -> None:
+        m, n, k = problem.size
+        a, b = pool[: m * k].view(m, k), pool[: n * k].view(n, k)
+        splitk.precompile(a, b.T, tokens=[m], progress=None)
+
+    with ThreadPoolExecutor() as compilers:
+        list(compilers.map(warm, problems))
 
 
 def _cublaslt(bench: Bench) -> Iterator[Candidate]:
@@ -189,6 +211,7 @@ def measure(
     """Returns the time back to back, the mixed time and what won the sweep."""
     bench = open_bench(chip, problem)
     sweeps: dict[str, Callable[[Bench], Iterator[Candidate]]] = {
+        "splitk-matmul": _matmul,
         "cublaslt": _cublaslt,
         "cublaslt-best": _cublaslt,
         "cutlass": _cutlass,

@@ -105,14 +105,28 @@ def _features() -> list[Problem]:
     ]
 
 
+# N and K of the attention and feed-forward layers of Llama 3 (1B to 70B), Qwen 2.5 and
+# 3, Gemma 2 and 3, Mistral, Phi 3 and DeepSeek-V3.
+_LAYERS = """
+    512x2048 2048x2048 3072x2048 8192x2048 2048x8192 16384x2048 3072x3072 5120x3072
+    8192x3072 3072x8192 9216x3072 1024x4096 4096x4096 6144x4096 12288x4096 4096x12288
+    14336x4096 4096x14336 28672x4096 1024x8192 8192x8192 10240x8192 28672x8192
+    8192x28672 512x3584 3584x3584 18944x3584 3584x18944 6144x2560 9728x2560 2560x9728
+    5120x5120 17920x5120 5120x17920 13824x5120 5120x13824 5376x4096 21504x5376
+    5376x21504 2304x9216 1536x7168 2112x7168 7168x2048 24576x1536 7168x16384 8960x1536
+"""
+
+
 def _random(seed: int) -> list[Problem]:
-    """Log-uniform sizes, with at most a million outputs and 256 MB of input."""
-    draw = random.Random(seed).uniform
+    """Real layers by turns with log-uniform sizes, for up to 512 MB of input."""
+    rng = random.Random(seed)
     sizes: dict[Shape, None] = {}
-    while len(sizes) < 20:
-        m = round(2 ** draw(0, 9))
-        n, k = 16 * round(2 ** draw(0, 9)), 64 * round(2 ** draw(5, 11))
-        if m * n <= 2**20 and (m + n) * k <= 2**27:
+    while len(sizes) < 100:
+        m = round(2 ** rng.uniform(0, 9))
+        n, k = 8 * round(2 ** rng.uniform(1, 12)), 8 * round(2 ** rng.uniform(6, 15))
+        if len(sizes) % 2 == 0:
+            n, k = map(int, rng.choice(_LAYERS.split()).split("x"))
+        if (m + n) * k <= 2**28:
             sizes[Shape(m, n, k)] = None
     return [sized(str(size)) for size in sizes]
 

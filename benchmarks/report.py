@@ -113,6 +113,7 @@ FIGURES = (
     Figure("over each shape's best peer", "main", RIVALS),
     Figure("over each shape's best peer, mixed", "main", RIVALS, mixed=True),
     Figure("over the read floor", "main", ["floor"]),
+    Figure("over the read floor, small", "main", ["floor"], lambda r: r.is_small),
     Figure(
         "over the default plan, M ≤ 64", "main", ["splitk"], lambda r: r.size.m <= 64
     ),
@@ -120,6 +121,22 @@ FIGURES = (
     Figure("extra: over cuBLASLt, unsplit", "extra", keep=lambda r: r.size.m >= 4096),
     Figure("types: over CUTLASS", "types", ["cutlass"]),
     Figure("random: over cuBLASLt", "random"),
+    Figure("random: over cuBLASLt, mixed", "random", mixed=True),
+    Figure(
+        "random: over cuBLASLt, M ≤ 64, mixed",
+        "random",
+        keep=lambda r: r.size.m <= 64,
+        mixed=True,
+    ),
+    Figure(
+        "random: over cuBLASLt, M > 64, mixed",
+        "random",
+        keep=lambda r: r.size.m > 64,
+        mixed=True,
+    ),
+    Figure(
+        "random: over the read floor, small", "random", ["floor"], lambda r: r.is_small
+    ),
     Figure("random: over the tuned plan", "random", ["splitk-tuned"]),
     Figure("given: over cuBLASLt", "given"),
 )

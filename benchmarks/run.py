@@ -141,6 +141,12 @@ def _measure(chip: str, job: Job, serialized: bytes) -> tuple[float, float, str]
     return measure(chip, job.problem, job.peer, serialized)
 
 
+def _warm_matmul(chip: str, problems: list[Problem]) -> None:
+    from .peers import warm_matmul
+
+    warm_matmul(chip, problems)
+
+
 def _build_peers(jobs: list[Job], chip: str, processes: int) -> bool:
     needed = (lib for job in jobs for lib in libraries.needed_by(job.peer, job.problem))
     return nvcc.build_missing(needed, chip, cutlass.INCLUDE, processes)
@@ -241,6 +247,8 @@ def main() -> int:
         _tune_all(worker, jobs, arguments)
     _build_peers(jobs, chip, arguments.jobs)
     modules = _compile(jobs, chip, arguments.jobs)
+    if called := [job.problem for job in jobs if job.peer == "splitk-matmul"]:
+        worker.call(START_SECONDS + COMPILE_SECONDS, _warm_matmul, chip, called)
 
     arguments.output.parent.mkdir(parents=True, exist_ok=True)
     failures, deadline = 0, time.monotonic() + arguments.deadline

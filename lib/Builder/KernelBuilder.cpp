@@ -55,9 +55,20 @@ Int KernelBuilder::thread() {
 Int KernelBuilder::warp() { return wrap(WarpIdOp::create(*this)); }
 
 Int KernelBuilder::clusterRank() {
-  if (kernel.clusterSize == 1)
+  if (kernel.getClusterBlocks() == 1)
     return i32(0);
   return wrap(NVVM::ClusterId::create(*this, getI32Type()));
+}
+
+Int KernelBuilder::sliceRank() {
+  return kernel.clusterTiles == 1 ? clusterRank()
+                                  : clusterRank() % kernel.clusterSize;
+}
+
+Value KernelBuilder::inBlock(Value pointer, Int rank) {
+  auto type = getType<LLVM::LLVMPointerType>(
+      llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
+  return NVVM::MapaOp::create(*this, type, pointer, rank);
 }
 
 Int KernelBuilder::apply(const LinearMap &map, Int input) {
@@ -81,7 +92,7 @@ Int KernelBuilder::apply(const LinearMap &map, Int input) {
 
 Int KernelBuilder::position(const TileLayout &layout) {
   return apply(layout.getThreads(), thread()) |
-         apply(layout.blocks, clusterRank());
+         apply(layout.blocks, sliceRank());
 }
 
 Int KernelBuilder::isIn(const LinearMap &threads) {
@@ -96,7 +107,7 @@ Int KernelBuilder::isFirstIn(const LinearMap &threads) {
 Int KernelBuilder::isIn(const TileLayout &layout) {
   Int result = isIn(layout.getThreads());
   if (int64_t blocks = layout.blocks.getSize(); blocks < kernel.clusterSize)
-    result = (clusterRank() < blocks) & result;
+    result = (sliceRank() < blocks) & result;
   return result;
 }
 

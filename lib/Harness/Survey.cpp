@@ -57,6 +57,13 @@ static constexpr Kind kKinds[] = {
      "km kn"},
     {{64, 512, 16}, {512, 8192, 64}, {1024, 8192, 64}},
     {{1, 128, 1}, {256, 8192, 64}, {1024, 16384, 64}, "f16 f32 f16", "mk kn"},
+    // Whole layers with more tokens, and anything in between.
+    {{33, 256, 1}, kColumns, kDepths},
+    {{96, 512, 1}, kColumns, {1024, 16384, 128}},
+    {{96, 512, 1}, {1024, 8192, 128}, kDepths},
+    {{512, 4096, 1}, {1024, 8192, 128}, {1024, 8192, 128}},
+    {{1, 512, 1}, {16, 32768, 8}, {512, 262144, 8}},
+    {{16, 512, 1}, {16, 32768, 8}, {512, 32768, 8}},
     // Odd sizes, and lines that start within a cache line.
     {{1, 200, 1}, {30, 2000, 1}, {1000, 30000, 1}},
     {{1, 128, 1}, {64, 4096, 8}, {1000, 30000, 8}},
@@ -94,7 +101,10 @@ static std::string draw(const Kind &kind, uint64_t &state) {
            std::llround(range.least * std::pow(range.most / range.least, unit) /
                         range.multiple);
   };
+  constexpr int64_t kMostElements = 1 << 28;
   int64_t m = size(kind.m), n = size(kind.n), k = size(kind.k);
+  if ((m + n) * k > kMostElements)
+    return draw(kind, state);
   return formatv("{0}x{1}x{2} {3} {4}", m, n, k, kind.types, kind.layouts);
 }
 
@@ -127,6 +137,12 @@ getCandidates(Operation *op, PlannerOptions planner, size_t count) {
   for (StringRef pins : {"fill = threads", "overlap = early", "overlap = late",
                          "slicing = stream_k"})
     add(pins, count / 12);
+  if (Problem problem = Problem::get(op);
+      std::min(problem.m, problem.n) > 32 && !problem.grouping)
+    for (StringRef schedule :
+         {"multicast_m = 1, multicast_n = 1", "multicast_m = 2", "multicast_n = 2", "partitions = 1", "combine = cluster"})
+      for (StringRef swap : {"swap = false, ", "swap = true, "})
+        add(swap + schedule, count / 12);
   return all;
 }
 

@@ -79,11 +79,19 @@ public:
              << llvm::bit_floor<uint64_t>(*value) << "; got " << *value;
   }
 
+  void extent(const Twine &name, int64_t value) {
+    count(name, value, kMaxTileExtent);
+    if (valid && !llvm::isPowerOf2_64(value) && !isUnevenExtent(value))
+      fail() << name << " must be a power of two, such as "
+             << llvm::bit_floor<uint64_t>(value)
+             << ", or a multiple of 8 up to 256; got " << value;
+  }
+
   void shape(StringRef name, std::optional<TileShape> value) {
     if (!value)
       return;
-    powerOfTwo(name + "'s M", value->m, kMaxTileExtent);
-    powerOfTwo(name + "'s N", value->n, kMaxTileExtent);
+    extent(name + "'s M", value->m);
+    extent(name + "'s N", value->n);
     powerOfTwo(name + "'s K", value->k, kMaxTileExtent);
   }
 
@@ -144,6 +152,7 @@ LogicalResult PlanAttr::verify(
     std::optional<int64_t> alignment_d, std::optional<Slicing>,
     std::optional<int64_t> partitions, std::optional<int64_t> blocks,
     std::optional<Combine>, std::optional<int64_t> cluster_size,
+    std::optional<int64_t> multicast_m, std::optional<int64_t> multicast_n,
     std::optional<BlockOrder>, std::optional<int64_t> swizzle,
     std::optional<Overlap>, std::optional<bool> promote,
     std::optional<int64_t> period, std::optional<int64_t> n_partitions,
@@ -168,6 +177,8 @@ LogicalResult PlanAttr::verify(
   check.count("partitions", partitions, kMaxPartitions);
   check.count("blocks", blocks, kMaxPartitions);
   check.count("cluster_size", cluster_size, kMaxClusterSize);
+  check.powerOfTwo("multicast_m", multicast_m, kMaxMulticast);
+  check.powerOfTwo("multicast_n", multicast_n, kMaxMulticast);
   check.count("swizzle", swizzle, kMaxTileExtent);
   check.powerOfTwo("period", period, kMaxTileExtent);
   check.count("n_partitions", n_partitions, kMaxTileExtent / 8);

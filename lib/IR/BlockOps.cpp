@@ -44,8 +44,15 @@ std::optional<KernelShape> KernelShape::get(Operation *op) {
   if (!block || (*block)[0] < 1 || (*block)[1] != 1 || (*block)[2] != 1)
     return std::nullopt;
   std::optional<ArrayRef<int32_t>> cluster = kernel.getKnownClusterSize();
-  return KernelShape{block->front(),
-                     cluster ? std::max(1, cluster->front()) : 1};
+  int64_t blocks = cluster ? std::max(1, cluster->front()) : 1;
+  auto attr = kernel->getAttrOfType<IntegerAttr>(
+      SplitKDialect::ClusterTilesAttrHelper::getNameStr());
+  int64_t tiles =
+      attr ? static_cast<int64_t>(attr.getValue().getLimitedValue(blocks + 1))
+           : 1;
+  if (!tiles || blocks % tiles)
+    return std::nullopt;
+  return KernelShape{block->front(), blocks / tiles, tiles};
 }
 
 Type splitk::getExchangedElementType(Type type) {
@@ -84,7 +91,9 @@ static int64_t getSums(Operation *op, TileType own, const TileShape &tile) {
     return static_cast<int64_t>(loop.getSums());
   if (auto epilogue = dyn_cast<EpilogueOp>(op))
     return epilogue.getSums();
-  return own.getColumns() > tile.n && !isa<SumPartialsOp>(op) ? 2 : 1;
+  return own.getColumns() > getPaddedExtent(tile.n) && !isa<SumPartialsOp>(op)
+             ? 2
+             : 1;
 }
 
 /// Checks that the ops on `item` expect the tile and the slices that they get.
@@ -95,11 +104,16 @@ static LogicalResult verifyItemUsers(Value item, const TileShape &tile,
          llvm::concat<Type>(llvm::to_vector(user->getOperandTypes()),
                             llvm::to_vector(user->getResultTypes())))
       if (auto own = dyn_cast<TileType>(type);
-          own && (own.getRows() != tile.m ||
-                  own.getColumns() != tile.n * getSums(user, own, tile)))
+          own && (own.getRows() != getPaddedExtent(tile.m) ||
+                  own.getColumns() !=
+                      getPaddedExtent(tile.n) * getSums(user, own, tile)))
         return user->emitOpError()
                << "needs tiles of " << tile.m << "x" << tile.n
                << ", as its schedule has, got " << own;
+    if (auto epilogue = dyn_cast<EpilogueOp>(user);
+        epilogue && epilogue.getExtents() != std::pair(tile.m, tile.n))
+      return epilogue.emitOpError()
+             << "needs the tile of its schedule, " << tile.m << "x" << tile.n;
     if (auto serial = dyn_cast<SerialOp>(user)) {
       if (partitions != 1 || serial.getDepth() != uint64_t(tile.k))
         return serial.emitOpError()
@@ -132,8 +146,18 @@ LogicalResult ScheduleOp::verifyRegions() {
                          << stringifySlicing(getSlicing())
                          << " partitions among clusters of "
                          << kernel->clusterSize;
-  if (getSlicing() == Slicing::StreamK && getFirst())
-    return emitOpError() << "needs the whole grid for stream_k";
+  bool isStreamK = getSlicing() == Slicing::StreamK;
+  if ((isStreamK || getPersistent()) && (getFirst() || kernel->clusterSize > 1))
+    return emitOpError()
+           << "needs the whole grid, and no cluster of slices, to "
+              "hand a block several items";
+  int64_t tiles = static_cast<int64_t>(getMulticastM() * getMulticastN());
+  if (tiles != kernel->clusterTiles ||
+      ((tiles > 1 || getPersistent()) && (isStreamK || getGroups())))
+    return emitOpError() << "must give a cluster the kernel's "
+                         << kernel->clusterTiles
+                         << " tiles, and one if it has groups or stream_k; got "
+                         << tiles;
   if (failed(verifyItemRegion(*this, getRegion(), {})))
     return failure();
   std::optional<int64_t> groups = getConstantIntValue(getBatch());
@@ -271,6 +295,13 @@ SmallVector<OperandRole> EpilogueOp::getRoles() {
       getEpilogueRoles(getInputs().size(), /*isGrouped=*/true);
   roles.back().optional = {Dim::Batch, Dim::Slice};
   return roles;
+}
+
+std::pair<int64_t, int64_t> EpilogueOp::getExtents() {
+  if (std::optional<TileShape> tile = getTile())
+    return {tile->m, tile->n};
+  TileType type = getSource().getType();
+  return {type.getRows(), type.getColumns() / getSums()};
 }
 
 int64_t EpilogueOp::getSums() {

@@ -132,6 +132,11 @@ static Violation checkStageTile(const Tiling &tiling,
       return formatv("TMA copies at most {0} lines, which block = {1} exceeds; "
                      "use a smaller block, or fill = threads",
                      kMaxBoxExtent, plan.block);
+    if (boxes.getLines() % (8 * operand.sharers))
+      return formatv(
+          "{0} blocks cannot each multicast a multiple of 8 of the {1} "
+          "lines of block = {2}",
+          operand.sharers, boxes.getLines(), plan.block);
     return std::nullopt;
   }
   if (operand.getCopyWidth() * operand.storage->elementBits < 8)
@@ -186,7 +191,31 @@ static Violation checkPeriod(const MmaPlan &mma) {
   return std::nullopt;
 }
 
+/// Only a tensor map and a matrix descriptor take any multiple of 8 rows.
+static Violation checkExtents(const Problem &problem, const Plan &plan) {
+  auto round = [](TileShape shape) {
+    return TileShape{getPaddedExtent(shape.m), getPaddedExtent(shape.n),
+                     shape.k};
+  };
+  const TileShape &block = plan.block, &warp = plan.mma.warp;
+  if (round(block) == block && round(warp) == warp &&
+      round(plan.mma.instruction) == plan.mma.instruction)
+    return std::nullopt;
+  OperandTile columns = Tiling(problem, plan).getColumnOperand();
+  if (isUnevenExtent(block.m) || isUnevenExtent(warp.m) || block.n != warp.n ||
+      block.k != warp.k || !columns.isMapped || problem.fold ||
+      !plan.mma.family->readsSharedMemory(columns.index))
+    return formatv(
+        "only N may be no power of two, with wgmma, TMA, no fold, and "
+        "one warp along N and K; for block = {0} and warp = {1} the "
+        "nearest are {2} and {3}",
+        block, warp, round(block), round(warp));
+  return std::nullopt;
+}
+
 Violation splitk::checkTiles(const Problem &problem, const Plan &plan) {
+  if (Violation violation = checkExtents(problem, plan))
+    return violation;
   if (Violation violation = checkDivides("instruction", plan.mma.instruction,
                                          "warp", plan.mma.warp))
     return violation;
@@ -247,8 +276,39 @@ static Violation checkCluster(const Plan &plan) {
   return std::nullopt;
 }
 
+static Violation checkMulticast(const Problem &problem, const Plan &plan) {
+  if (plan.schedule.getClusterTiles() == 1)
+    return std::nullopt;
+  if (!plan.pipeline.isTma() || !plan.chip->hasClusters() || plan.isStreamK() ||
+      problem.grouping)
+    return "a multicast needs TMA and clusters, and neither stream-K nor "
+           "groups; the nearest is multicast_m = 1, multicast_n = 1";
+  if (plan.getClusterBlocks() > kMaxMulticast)
+    return formatv("a cluster that multicasts has at most {0} blocks, not {1} "
+                   "tiles of {2} slices",
+                   kMaxMulticast, plan.schedule.getClusterTiles(),
+                   plan.combine.clusterSize);
+  return std::nullopt;
+}
+
+static Violation checkBlocks(const Problem &problem, const Plan &plan) {
+  if (!plan.schedule.blocks || plan.isStreamK())
+    return std::nullopt;
+  if (plan.combine.clusterSize > 1 || problem.grouping)
+    return "blocks that take slices in turn can have neither a cluster_size "
+           "nor groups; the nearest is slicing = stream_k";
+  if (int64_t tiles = plan.schedule.getClusterTiles();
+      *plan.schedule.blocks % tiles)
+    return formatv("blocks = {0} must be whole clusters of {1}",
+                   *plan.schedule.blocks, tiles);
+  return std::nullopt;
+}
+
 Violation splitk::checkSplit(const Problem &problem, const Plan &plan) {
   if (Violation violation = checkCluster(plan))
+    return violation;
+  if (Violation violation =
+          checkInTurn(problem, plan, {checkMulticast, checkBlocks}))
     return violation;
   if (plan.schedule.partitions > kMaxPartitions)
     return formatv("K would have {0} slices, above the limit of {1}",

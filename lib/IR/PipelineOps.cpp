@@ -19,6 +19,13 @@ void SplitKDialect::registerPipelineOps() {
       >();
 }
 
+static int64_t countSharers(Type map, SharedType tile) {
+  ArrayRef<int64_t> box = cast<TensorMapType>(map).getTensor().getShape();
+  if (!tile.getBoxed() || box.size() < 2)
+    return 1;
+  return tile.getBoxes().getLines() / std::max<int64_t>(box[box.size() - 2], 1);
+}
+
 static bool isMapFor(Type map, SharedType tile) {
   if (!tile.getBoxed())
     return false;
@@ -26,8 +33,11 @@ static bool isMapFor(Type map, SharedType tile) {
   auto has = [&](ArrayRef<int64_t> box) {
     return map == getTensorMapType(box, tile.getElementType());
   };
-  return has({boxes.getLines(), boxes.getWidth()}) ||
-         has({1, boxes.getLines(), boxes.getWidth()}) ||
+  int64_t sharers = countSharers(map, tile);
+  if (!sharers || boxes.getLines() % (8 * sharers))
+    return false;
+  int64_t lines = boxes.getLines() / sharers;
+  return has({lines, boxes.getWidth()}) || has({1, lines, boxes.getWidth()}) ||
          has({boxes.getCount(), boxes.getLines(), boxes.getWidth()});
 }
 
@@ -122,6 +132,20 @@ Access FillOp::getAccess() {
   return IndexedOpInterface(*this).getAccesses().front();
 }
 
+/// Null unless TMA brings the tile.
+static Value getTensorMap(FillOp op) {
+  auto ring =
+      cast<PipelineOp>(op->getParentOp()).getRing().getDefiningOp<RingOp>();
+  return ring && op.getTileIndex() < ring.getTensorMaps().size()
+             ? ring.getTensorMaps()[op.getTileIndex()]
+             : nullptr;
+}
+
+int64_t FillOp::getSharers() {
+  Value map = getTensorMap(*this);
+  return map ? countSharers(map.getType(), getTile().getType()) : 1;
+}
+
 LogicalResult FillOp::verify() {
   auto argument = dyn_cast<BlockArgument>(getTile());
   if (!argument || argument.getOwner() != (*this)->getBlock())
@@ -141,20 +165,31 @@ LogicalResult FillOp::verify() {
   int64_t width = getWidth();
   if (failed(verifyWidth(*this, source, width)))
     return failure();
-  auto ring = cast<PipelineOp>((*this)->getParentOp())
-                  .getRing()
-                  .getDefiningOp<RingOp>();
   if (getRows() && (getRows().getType().getDimSize(0) != tile.getRows() ||
                     (width > 1 && source.getContiguousDim() == Dim::M) ||
-                    (ring && getTileIndex() < ring.getTensorMaps().size())))
+                    getTensorMap(*this)))
     return emitOpError() << "needs a list of " << tile.getRows()
                          << " rows, which threads copy one by one";
+
+  if (int64_t sharers = getSharers(); sharers > 1) {
+    KernelShape kernel = KernelShape::get(*this).value_or(KernelShape());
+    int64_t stride = static_cast<int64_t>(getSharerStride());
+    if (stride % kernel.clusterSize ||
+        kernel.getClusterBlocks() % (sharers * stride))
+      return emitOpError() << "cannot multicast to " << sharers
+                           << " blocks that are " << stride
+                           << " apart in a cluster of " << kernel.clusterTiles
+                           << " tiles of " << kernel.clusterSize << " slices";
+  }
+  if (getTensorMap(*this) && isUnevenExtent(tile.getRows()))
+    return success();
 
   // One copy's elements must be neighbours in the stage too, and start at a
   // multiple of their number.
   LinearMap run = LinearMap::strided(width, getUnit(source.getContiguousDim()));
   LinearMap offsets = tile.getOffsets();
-  if (run.then(offsets) != LinearMap::strided(width, 1) ||
+  if (isUnevenExtent(tile.getRows()) ||
+      run.then(offsets) != LinearMap::strided(width, 1) ||
       offsets.filter([&](uint32_t offset) { return offset % width; })
               .getNumBits() != run.getNumBits())
     return emitOpError() << "cannot copy " << width

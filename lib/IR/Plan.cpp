@@ -38,16 +38,18 @@ std::optional<ReducePlan> ReducePlan::get(PlanAttr attr) {
 PlanAttr ReducePlan::getAttr(MLIRContext *context) const {
   return PlanAttr::get(context, StringAttr::get(context, chip->name), {}, {},
                        {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {},
-                       {}, unless(overlap, Overlap::None), {}, {}, {}, {}, {},
-                       rows, columns, width, partitionsPerStage);
+                       {}, {}, {}, unless(overlap, Overlap::None), {}, {}, {},
+                       {}, {}, rows, columns, width, partitionsPerStage);
 }
 
 static SchedulePlan getSchedule(PlanAttr attr, bool &complete) {
   SchedulePlan schedule;
   require(attr.getSlicing(), schedule.slicing, complete);
   require(attr.getPartitions(), schedule.partitions, complete);
-  if (schedule.slicing == Slicing::StreamK)
-    require(attr.getBlocks(), schedule.blocks, complete);
+  schedule.blocks = attr.getBlocks();
+  complete &= schedule.slicing != Slicing::StreamK || schedule.blocks;
+  schedule.multicastM = attr.getMulticastM().value_or(1);
+  schedule.multicastN = attr.getMulticastN().value_or(1);
   schedule.order = attr.getOrder().value_or(schedule.order);
   schedule.swizzle = attr.getSwizzle().value_or(schedule.swizzle);
   return schedule;
@@ -111,8 +113,10 @@ PlanAttr Plan::getAttr(MLIRContext *context) const {
       unless(pipeline.fill, mma.family->getUsualFill()), swap, block, mma.warp,
       mma.instruction, pipeline.stages, pipeline.alignmentA,
       pipeline.alignmentB, alignmentD, schedule.slicing, schedule.partitions,
-      isStreamK() ? std::optional(schedule.blocks) : std::nullopt, combine.kind,
+      schedule.blocks, combine.kind,
       unless(combine.clusterSize, getUsualClusterSize(*this)),
+      unless(schedule.multicastM, usual.schedule.multicastM),
+      unless(schedule.multicastN, usual.schedule.multicastN),
       unless(schedule.order, usual.schedule.order),
       unless(schedule.swizzle, usual.schedule.swizzle),
       unless(overlap, usual.overlap), unless(mma.folds(), false),

@@ -8,6 +8,8 @@
 
 #include "llvm/ADT/bit.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace mlir::splitk;
 
@@ -18,6 +20,14 @@ static constexpr int64_t kLargestOwnBuffer = 16384;
 
 static int64_t alignTo(int64_t value, int64_t alignment) {
   return llvm::divideCeilSigned(value, alignment) * alignment;
+}
+
+int64_t OperandTile::getRows() const {
+  if (!isUnevenExtent(blockExtent) || isAlongK())
+    return std::max<int64_t>(1, blockExtent / storage->rowSharing);
+  // A line is whole boxes.
+  return std::min(getPaddedExtent(blockExtent),
+                  alignTo(blockExtent, 1024 / storage->elementBits));
 }
 
 LinearMap OperandTile::getSharingMap() const {
@@ -47,7 +57,12 @@ OperandTile Tiling::getOperand(unsigned index) const {
           .isDecoded = (isA ? problem.decodeA : problem.decodeB).has_value(),
           .isGathered = isGathered && storage.rowSharing != Storage::kAll,
           .isMapped = isMapped,
-          .isBoxed = isMapped || plan.mma.family->readsSharedMemory(index)};
+          .isBoxed = isMapped || plan.mma.family->readsSharedMemory(index),
+          .sharers = !isMapped ? 1
+                     : isA     ? plan.schedule.multicastN
+                               : plan.schedule.multicastM,
+          .sharerStride =
+              plan.combine.clusterSize * (isA ? plan.schedule.multicastM : 1)};
 }
 
 SmallVector<OperandTile, 4> Tiling::getStagedTiles() const {
@@ -73,6 +88,7 @@ SmallVector<OperandTile, 4> Tiling::getStagedTiles() const {
     tile.isGathered = problem.grouping && side.dim == Dim::M &&
                       side.storage.rowSharing != Storage::kAll;
     tile.isMapped = tile.isBoxed = tile.isFactor = false;
+    tile.sharers = 1;
     tiles.push_back(tile);
   }
   return tiles;
@@ -136,8 +152,10 @@ bool Tiling::stacksBoxes(const OperandTile &operand) const {
   int64_t sharing = operand.isAlongK() ? operand.storage->depthSharing
                                        : operand.storage->rowSharing;
   Boxes boxes = operand.getBoxes();
-  return boxes.getCount() > 1 && problem.batch == 1 && problem.groups == 1 &&
-         size > 0 && size % (boxes.getWidth() * sharing) == 0;
+  return boxes.getCount() > 1 && operand.sharers == 1 &&
+         (operand.isAlongK() || operand.blockExtent % boxes.getWidth() == 0) &&
+         problem.batch == 1 && problem.groups == 1 && size > 0 &&
+         size % (boxes.getWidth() * sharing) == 0;
 }
 
 int64_t Tiling::getMinSteps() const {
@@ -264,7 +282,8 @@ SharedMemoryMap Tiling::getSharedMemory() const {
   map.ringBytes = ring.totalBytes;
   map.exchangeOffset = alignTo(map.ringBytes, 128);
   if (needsExchange()) {
-    map.exchangeBytes = getSumsPerThread() * getSumThreads() *
+    map.exchangeBytes = problem.sums * plan.getPaddedElements() *
+                        plan.getWarpsAlongK() *
                         std::max(4U, problem.getSumBytes()) *
                         plan.combine.clusterSize / getOwners();
     // The buffer must not reach the barriers that follow the stages.
@@ -351,7 +370,7 @@ int64_t Tiling::getLongestRun() const {
 
 int64_t Tiling::getStoreWidth() const {
   TileShape tile = plan.getTile();
-  int64_t width = std::min(plan.alignmentD,
+  int64_t width = std::gcd(plan.alignmentD,
                            problem.getOutputDim() == Dim::M ? tile.m : tile.n);
   if (problem.kind == Problem::Kind::Gemm && plan.hasSecondKernel())
     return std::min(
@@ -366,22 +385,22 @@ bool Tiling::needsExchange() const {
 
 int64_t Tiling::getOwners() const {
   return std::min<int64_t>(llvm::bit_floor<uint64_t>(plan.combine.clusterSize),
-                           plan.block.m * plan.block.n / getStoreWidth());
+                           plan.getPaddedElements() / getStoreWidth());
 }
 
 TileLayout Tiling::getSumLayout(int64_t columnRun) const {
   TileLayout layout = plan.mma.family->getAccumulatorLayout(*this);
   uint32_t covered = (layout.registers + layout.getThreads()).getOutputBits();
   LinearMap rows = LinearMap::strided(plan.mma.warp.m, kRow).without(covered);
-  LinearMap columns =
-      LinearMap::strided(plan.mma.warp.n, kColumn).without(covered);
+  int64_t padded = getPaddedExtent(plan.mma.warp.n);
+  LinearMap columns = LinearMap::strided(padded, kColumn).without(covered);
   layout.registers +=
       plan.mma.rowMajorAccumulators ? columns + rows : rows + columns;
-  layout.warps += LinearMap::strided(plan.block.m / plan.mma.warp.m,
-                                     plan.mma.warp.m * kRow) +
-                  LinearMap::strided(plan.block.n / plan.mma.warp.n,
-                                     plan.mma.warp.n * kColumn) +
-                  LinearMap::strided(plan.getWarpsAlongK(), 0);
+  layout.warps +=
+      LinearMap::strided(plan.block.m / plan.mma.warp.m,
+                         plan.mma.warp.m * kRow) +
+      LinearMap::strided(plan.block.n / plan.mma.warp.n, padded * kColumn) +
+      LinearMap::strided(plan.getWarpsAlongK(), 0);
 
   layout = layout.then(
       permuteLowBits(plan.mma.family->dealColumns(columnRun), kColumn)

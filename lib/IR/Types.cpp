@@ -235,8 +235,10 @@ MemRefType SharedType::getBufferType() const {
 
 LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int64_t rows, int64_t columns,
-                                 Type elementType, LinearMap offsets, bool,
-                                 bool) {
+                                 Type elementType, LinearMap offsets,
+                                 bool boxed, bool) {
+  if (boxed && isUnevenExtent(rows))
+    return verifyShape(emitError, getPaddedExtent(rows), columns, elementType);
   if (failed(verifyShape(emitError, rows, columns, elementType)))
     return failure();
   LinearMap used =

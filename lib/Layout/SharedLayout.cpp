@@ -25,18 +25,25 @@ LinearMap getSwizzledOffsets(const LinearMap &order, unsigned elementBits,
   return offsets;
 }
 
-LinearMap Boxes::getUnswizzledOffsets() const {
-  LinearMap inLine = LinearMap::strided(getWidth(), 1) +
-                     LinearMap::strided(getCount(), getLines() * getWidth());
-  LinearMap lines = LinearMap::strided(getLines(), getWidth());
-  return transposed ? byPosition(inLine, lines) : byPosition(lines, inLine);
+int64_t Boxes::getUnswizzledOffset(uint32_t position) const {
+  int64_t line = getRow(position), along = getColumn(position);
+  if (transposed)
+    std::swap(line, along);
+  return (along / getWidth() * getLines() + line) * getWidth() +
+         along % getWidth();
 }
 
 LinearMap Boxes::getOffsets() const {
   assert(exist() && "the hardware has no such swizzle");
   // The bits of an address that count 128 bytes flip those that count 16.
   uint32_t chunks = getWidth() - 128 / elementBits;
-  LinearMap offsets = getUnswizzledOffsets();
+  if (isUnevenExtent(rows))
+    return {};
+  LinearMap inLine = LinearMap::strided(getWidth(), 1) +
+                     LinearMap::strided(getCount(), getLines() * getWidth());
+  LinearMap lines = LinearMap::strided(getLines(), getWidth());
+  LinearMap offsets =
+      transposed ? byPosition(inLine, lines) : byPosition(lines, inLine);
   for (unsigned bit = 0; bit < offsets.getNumBits(); ++bit)
     offsets[bit] ^= offsets[bit] / 8 & chunks;
   return offsets;

@@ -8,7 +8,8 @@ using namespace mlir;
 using namespace mlir::splitk;
 using llvm::formatv;
 
-static constexpr FittedConstant kConstants[] = {{"least_clocks", 11}};
+static constexpr FittedConstant kConstants[] = {
+    {"least_clocks", 11}, {"share_of_peak", 0.95}, {"fill_share", 0.3}};
 
 bool splitk::hasWgmma(const Arithmetic &arithmetic) {
   auto rows = arithmetic.getInstructions(nullptr);
@@ -67,7 +68,7 @@ struct Wgmma : MmaFamily {
   }
   TileShape getInstruction(const Arithmetic &arithmetic, const Chip &,
                            std::optional<TileShape>) const override {
-    return getWgmmaShape(0, arithmetic.a.getIntOrFloatBitWidth());
+    return getWgmmaShape(0, arithmetic.a);
   }
   SmallVector<TileShape> cutBlock(const Tiling &tiling, PlanAttr pins,
                                   int64_t) const override {
@@ -87,8 +88,11 @@ struct Wgmma : MmaFamily {
                        ArrayRef<double> constants) const override {
     double leastClocks = constants[0];
     const Plan &plan = tiling.getPlan();
+    double fillClocks =
+        tiling.getRingLayout().stageBytes / 128.0 / tiling.getProblem().sums;
     // Threads that copy wait for each multiply, so the two do not overlap.
-    return std::max({getTensorCoreClocks(tiling), getSharedReadClocks(tiling),
+    return std::max({getTensorCoreClocks(tiling) / constants[1],
+                     getSharedReadClocks(tiling) + constants[2] * fillClocks,
                      leastClocks * plan.block.k / plan.mma.instruction.k}) +
            copyClocks;
   }
@@ -164,7 +168,7 @@ Violation Wgmma::checkOperands(const Tiling &tiling) const {
   if (const TileShape &shape = plan.mma.instruction; !hasShape(shape))
     return formatv(
         "wgmma has no {0} instruction; the nearest is {1}", shape,
-        getWgmmaShape(shape.n, arithmetic.a.getIntOrFloatBitWidth()));
+        getWgmmaShape(shape.n, arithmetic.a));
   for (const OperandTile &operand : tiling.getOperands())
     if (readsSharedMemory(operand.index) && !operand.isAlongK() &&
         operand.storage->elementBits != 16)
@@ -179,7 +183,7 @@ Violation Wgmma::checkOperands(const Tiling &tiling) const {
 Violation Wgmma::checkTiles(const Tiling &tiling) const {
   const MmaPlan &plan = tiling.getPlan().mma;
   TileShape needed = getWgmmaShape(
-      plan.warp.n, tiling.getProblem().arithmetic.getFactorBits());
+      plan.warp.n, tiling.getProblem().arithmetic.a);
   if (plan.warp.m != needed.m || plan.instruction != needed)
     return formatv("a warpgroup's tile is 64 by 8 to 256, as is its "
                    "instruction; for warp = {0} and instruction = {1} the "
@@ -188,7 +192,7 @@ Violation Wgmma::checkTiles(const Tiling &tiling) const {
                    TileShape{needed.m, needed.n, plan.warp.k}, needed);
   for (const OperandTile &operand : tiling.getOperands())
     if (readsSharedMemory(operand.index) && !operand.isAlongK() &&
-        operand.warpExtent <
+        getPaddedExtent(operand.warpExtent) <
             std::max<int64_t>(16, operand.getBoxes().getWidth()))
       return formatv("an operand that is contiguous along {0} needs a "
                      "warpgroup's tile of at least 16 along it, and of the "

@@ -9,9 +9,12 @@ namespace mlir::splitk {
 
 inline constexpr int64_t kWarpgroupWarps = 4;
 
-/// The `wgmma` that is `columns` wide. Every form is 32 bytes deep.
-inline TileShape getWgmmaShape(int64_t columns, unsigned elementBits) {
-  return {64, std::clamp<int64_t>(columns, 8, 256), 256 / elementBits};
+/// The narrowest `wgmma` that has `columns`. Every form is 32 bytes deep.
+inline TileShape getWgmmaShape(int64_t columns, Type element) {
+  if (element.isInteger() && columns > 32)
+    columns = llvm::alignTo(columns, 16);
+  return {64, std::clamp<int64_t>(columns, 8, 256),
+          256 / element.getIntOrFloatBitWidth()};
 }
 
 /// A warp's fragments are those of an `mma.sync` of this shape.

@@ -16,24 +16,28 @@ static int64_t getOwnDepth(AsyncMmaOp op) {
          llvm::popcount(op.getType().getLayout().warps.getFreeBits());
 }
 
+/// The others belong to the columns by which an uneven tile is padded.
+static size_t getUsedRegisters(MmaAttr mma) { return mma.getShape().n / 2; }
+
 namespace {
 /// The matrix descriptors of one warpgroup's part of a shared tile. They count
 /// in 16 bytes, and the hardware applies the swizzle to each address.
 class Descriptors {
 public:
   Descriptors(KernelBuilder &b, AsyncMmaOp op, bool isB, Value buffer)
-      : b(b), boxes(cast<SharedType>(op->getOperand(isB).getType()).getBoxes()),
-        bytes(boxes.getUnswizzledOffsets().then(LinearMap::strided(
-            boxes.rows * boxes.columns, boxes.elementBits / 8))) {
+      : b(b),
+        boxes(cast<SharedType>(op->getOperand(isB).getType()).getBoxes()) {
     constexpr int64_t kAddressBits = 0x3ffff;
     LinearMap groups =
         getFactorLayout(op.getType().getLayout(), kScalarInstruction, isB,
                         getOwnDepth(op), boxes.elementBits)
             .warps.dropFront(llvm::Log2_64(kWarpgroupWarps));
+    for (unsigned bit : llvm::seq(groups.getNumBits()))
+      groups[bit] = getBytes(groups[bit]);
     Int address = b.wrap(LLVM::PtrToIntOp::create(b, b.getI32Type(),
                                                   b.address(buffer, b.i32(0))));
     start = ((address & kAddressBits) +
-             b.apply(groups.then(bytes), b.warp() / kWarpgroupWarps)) >>
+             b.apply(groups, b.warp() / kWarpgroupWarps)) >>
             4;
   }
 
@@ -46,7 +50,7 @@ public:
     // The halves are joined as a vector, so that LLVM does no 64-bit arithmetic
     // on them: ptxas 13.0 can drop the high half of such a sum.
     Values halves = {
-        start + (bytes.apply(k) / 16 + (toNextBox << 16)),
+        start + (getBytes(k) / 16 + (toNextBox << 16)),
         b.i32(static_cast<int32_t>(toNextEightLines | swizzle << 30))};
     return LLVM::BitcastOp::create(
         b, b.getI64Type(),
@@ -55,9 +59,12 @@ public:
   }
 
 private:
+  int64_t getBytes(uint32_t position) const {
+    return boxes.getUnswizzledOffset(position) * boxes.elementBits / 8;
+  }
+
   KernelBuilder &b;
   Boxes boxes;
-  LinearMap bytes;
   Int start;
 };
 
@@ -161,8 +168,11 @@ struct WgmmaOps final : AsyncMmaOps {
       return sum;
     // LLVM takes the sums to be ready when the wgmma is issued. Passing them
     // through an empty instruction keeps their uses below the wait.
-    return llvm::map_to_vector(sum,
-                               [&](Value word) { return b.launder(word); });
+    Values ready = sum;
+    for (Value &word :
+         MutableArrayRef(ready).take_front(getUsedRegisters(op.getMma())))
+      word = b.launder(word);
+    return ready;
   }
 };
 } // namespace
@@ -187,12 +197,16 @@ static LogicalResult verifyFactor(AsyncMmaOp op, unsigned index) {
   auto tile = dyn_cast<SharedType>(type);
   int64_t rows = index ? sum.getColumns() : sum.getRows();
   int64_t columns = op.getB().getType().getColumns();
+  if (index && isUnevenExtent(shape.n))
+    rows = tile && tile.getTransposed() ? std::max(tile.getRows(), shape.n)
+                                        : shape.n;
   if (!tile || !tile.getBoxed() || tile.getRows() != rows ||
       tile.getColumns() != columns)
     return complain() << "as a shared tile of " << rows << "x" << columns
                       << " with a swizzle";
-  if (tile.getTransposed() && (shape.k != 16 || (index ? shape.n : shape.m) <
-                                                    tile.getBoxes().getWidth()))
+  if (tile.getTransposed() &&
+      (shape.k != 16 ||
+       getPaddedExtent(index ? shape.n : shape.m) < tile.getBoxes().getWidth()))
     return complain() << "in 16 bits and whole boxes to transpose it";
   return success();
 }
@@ -201,18 +215,25 @@ LogicalResult WgmmaOps::verify(AsyncMmaOp op) const {
   Arithmetic arithmetic = op.getArithmetic();
   TileShape shape = op.getMma().getShape();
   if (!hasWgmma(arithmetic) || arithmetic.has(GemmFlags::ShuffledB) ||
-      shape != getWgmmaShape(shape.n, arithmetic.a.getIntOrFloatBitWidth()))
+      shape != getWgmmaShape(shape.n, arithmetic.a))
     return op.emitOpError()
            << "has no " << op.getMma() << " for " << arithmetic.describe();
 
   const TileLayout &sums = op.getType().getLayout();
   TileLayout needed = getWgmmaSumLayout();
-  needed.registers += LinearMap::strided(shape.n / 8, 8 * kColumn);
+  needed.registers +=
+      LinearMap::strided(getPaddedExtent(shape.n) / 8, 8 * kColumn);
   if (sums.registers != needed.registers || sums.lanes != needed.lanes ||
       sums.warps.getBases().take_front(2) != needed.warps.getBases())
     return op.emitOpError()
            << "needs sums in the layout of its instruction, got "
            << op.getType();
+
+  if (isUnevenExtent(shape.n) &&
+      (sums.warps.getFreeBits() ||
+       op.getType().getColumns() != getPaddedExtent(shape.n)))
+    return op.emitOpError()
+           << "needs one warpgroup along N and K for " << op.getMma();
 
   uint64_t first = op.getFirst(), depth = op.getDepth(), own = getOwnDepth(op);
   if (!llvm::isPowerOf2_64(depth) || depth % shape.k || first % depth ||
@@ -236,10 +257,10 @@ Values WgmmaOps::lower(KernelBuilder &b, AsyncMmaOp op, ValueRange a,
   else
     for (Value word : a)
       words.push_back(toRegister(b, word));
-  Values sums = sum;
-  if (sum.empty())
-    sums.assign(op.getType().getNumRegisters(),
-                LLVM::PoisonOp::create(b, op.getType().getElementType()));
+  Type element = op.getType().getElementType();
+  size_t used = getUsedRegisters(op.getMma());
+  Values sums = sum.empty() ? Values(used, LLVM::PoisonOp::create(b, element))
+                            : Values(sum.take_front(used));
 
   NVVM::WgmmaFenceAlignedOp::create(b);
   uint64_t each = op.getMma().getShape().k;
@@ -254,6 +275,8 @@ Values WgmmaOps::lower(KernelBuilder &b, AsyncMmaOp op, ValueRange a,
                    ValueRange(words).slice(index * kWordsOfA, kWordsOfA));
   }
   NVVM::WgmmaGroupSyncAlignedOp::create(b);
+  if (size_t all = op.getType().getNumRegisters(); used < all)
+    sums.resize(all, b.zero(element));
   return sums;
 }
 

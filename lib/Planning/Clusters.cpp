@@ -12,6 +12,12 @@ std::optional<PricedPlan> splitk::fitClusters(const Request &request,
                                               int64_t limit) {
   const Plan &plan = chosen.plan;
   PlanAttr pins = request.pins;
+  if (plan.getClusterBlocks() > limit && plan.schedule.getClusterTiles() > 1 &&
+      !pins.getMulticastM() && !pins.getMulticastN()) {
+    PricedPlan alone = chosen;
+    alone.plan.schedule.multicastM = alone.plan.schedule.multicastN = 1;
+    return fitClusters(request, alone, limit);
+  }
   if (plan.combine.clusterSize <= limit || pins.getClusterSize() ||
       (pins.getCombine() == Combine::Cluster && pins.getPartitions()))
     return chosen;

@@ -30,6 +30,8 @@ static double norm(std::initializer_list<double> bounds, double power) {
 
 static double ceilDiv(double x, double y) { return std::ceil(x / y); }
 
+static double roundUp(double x, double y) { return ceilDiv(x, y) * y; }
+
 static double getLikelyGroups(const Problem &problem) {
   return std::max(
       1.0, std::round(problem.groups *
@@ -115,6 +117,8 @@ private:
   /// What a thread copies of one operand and K tile through registers, at most.
   int64_t registerCopies = 0;
   double tilesM, tilesN, tiles, blocks;
+  /// The work items of the busiest block.
+  double items = 1;
   /// The K tiles of the busiest block.
   double steps;
   /// Blocks that fit in a multiprocessor at once, and that the busiest one
@@ -132,15 +136,22 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
       isTma(plan.pipeline.isTma()), staged(tiling.getStagedTiles()),
       tilesM(getLikelyRowTiles(problem, tile.m)),
       tilesN(std::max(1.0, ceilDiv(problem.n, tile.n))),
-      tiles(std::max<int64_t>(1, problem.batch) * tilesM * tilesN) {
+      tiles(std::max<int64_t>(1, problem.batch) *
+            roundUp(tilesM, plan.schedule.multicastM) *
+            roundUp(tilesN, plan.schedule.multicastN)) {
   for (const OperandTile &operand : staged)
     if (operand.isFactor)
       registerCopies =
           std::max(registerCopies, tiling.getRegisterCopies(operand));
   double allSteps = tiles * std::max(1.0, ceilDiv(problem.k, tile.k));
-  blocks = plan.isStreamK() ? std::min<double>(plan.schedule.blocks, allSteps)
-                            : tiles * plan.getBlocksPerTile();
+  blocks = plan.isStreamK() ? allSteps : tiles * plan.getBlocksPerTile();
   steps = ceilDiv(allSteps, blocks);
+  if (plan.schedule.blocks) {
+    double turns = ceilDiv(blocks, *plan.schedule.blocks);
+    blocks = std::min<double>(blocks, *plan.schedule.blocks);
+    steps *= turns;
+    items = plan.isStreamK() ? ceilDiv(tiles, blocks) + 1 : turns;
+  }
 
   double threads = tiling.getThreads();
   double registers = tiling.getSumRegisters() + (isTma ? 32 : 56) +
@@ -150,14 +161,15 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
       1.0,
       std::floor(std::min({(model.sharedBytes + 1024.0) / (shared + 1024),
                            2048 / threads, 65536 / (registers * threads)})));
-  double clusters = blocks / plan.combine.clusterSize;
+  int64_t clusterBlocks = plan.getClusterBlocks();
+  double clusters = blocks / clusterBlocks;
   // Large clusters that share multiprocessors seldom pack without gaps.
   constexpr double kPacking = 0.94;
-  double packing = plan.combine.clusterSize > 2 && resident > 1 ? kPacking : 1;
-  waves = ceilDiv(clusters, packing * model.getClusterCapacity(
-                                          plan.combine.clusterSize, resident));
+  double packing = clusterBlocks > 2 && resident > 1 ? kPacking : 1;
+  waves = ceilDiv(clusters,
+                  packing * model.getClusterCapacity(clusterBlocks, resident));
   load = ceilDiv(blocks, model.multiprocessors);
-  if (model.getClusterCapacity(plan.combine.clusterSize, load) < clusters)
+  if (model.getClusterCapacity(clusterBlocks, load) < clusters)
     ++load;
 }
 
@@ -243,12 +255,10 @@ double Estimator::getRowReductions() const {
   if (!problem.decodeA || !problem.decodeA->reductions)
     return 0;
   constexpr double kLanesPerClock = 128, kRoundTripClocks = 600;
-  double items = plan.isStreamK()  ? ceilDiv(tiles, blocks) + 1
-                 : plan.isSerial() ? plan.schedule.partitions
-                                   : 1;
+  double runs = items * (plan.isSerial() ? plan.schedule.partitions : 1);
   double instructions = std::min(tile.m, problem.m) * problem.k *
                         problem.decodeA->reducingInstructions;
-  return items / clockMHz *
+  return runs / clockMHz *
          (waves * problem.decodeA->reductions * kRoundTripClocks +
           load * instructions / kLanesPerClock);
 }
@@ -295,6 +305,11 @@ void Estimator::boundMainLoop(Cost &cost) const {
     crowdedLoad += c.crowdingPenalty * std::clamp(resident - load, 0.0, 2.0);
 
   double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
+  // The share of that which other blocks of its cluster ask for.
+  double received = tile.k *
+                    (bytesA / tilesM * (1 - 1.0 / plan.schedule.multicastN) +
+                     bytesB / tilesN * (1 - 1.0 / plan.schedule.multicastM)) /
+                    std::max(stepBytes, 1.0);
   double tileBytes = 0;
   for (const OperandTile &factor : {rows, columns})
     tileBytes += factor.getBytes() * (factor.operand ? problem.sums : 1);
@@ -310,10 +325,12 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (problem.a.straddlesLines || problem.b.straddlesLines)
     stepBytes *= 1 + (isTma ? c.tmaStraddlePenalty : c.copyStraddlePenalty);
   double intake = crowdedLoad * steps / clockMHz *
-                  (isTma ? stepBytes / tmaRate + zeroLines * c.tmaZeroLine
+                  (isTma ? stepBytes * ((1 - received) / tmaRate +
+                                        received / c.multicastRate) +
+                               zeroLines * c.tmaZeroLine
                          : stepBytes / c.copyRate);
-  double traffic =
-      tiles * stepBytes * problem.k / tile.k / bandwidth / c.cacheSpeed;
+  double traffic = tiles * stepBytes * (1 - received) * problem.k / tile.k /
+                   bandwidth / c.cacheSpeed;
   cost.cache = std::max(intake, traffic);
 
   double inFlight = tiling.fitsInStages() && !plan.repeatsMainLoop()
@@ -385,13 +402,13 @@ void Estimator::boundMainLoop(Cost &cost) const {
 }
 
 double Estimator::getCombine() const {
-  double elements = 1.0 * problem.sums * tile.m * tile.n;
+  double elements = 1.0 * problem.sums * plan.getPaddedElements();
   double owners = tiling.getOwners(), alongK = plan.getWarpsAlongK();
   double ownedBytes = elements * problem.getSumBytes() / owners;
-  double items = plan.isStreamK() ? ceilDiv(tiles, blocks) + 1 : 1;
-  double clocks = load * items * ownedBytes /
+  double used = 1.0 * tile.m * tile.n / plan.getPaddedElements();
+  double clocks = load * items * ownedBytes * (owners > 1 ? 1 : used) /
                   (plan.swap ? c.swappedStoreRate : c.storeRate);
-  double time = 0;
+  double time = plan.isStreamK() ? 0 : c.nextItem * (items - 1);
 
   if (plan.combine.clusterSize > 1) {
     double senders = plan.combine.clusterSize * alongK;
@@ -422,7 +439,7 @@ double Estimator::getCombine() const {
     break;
   case Combine::Serial:
     if (plan.isSerial())
-      clocks += load * plan.schedule.partitions * getStepClocks();
+      clocks += load * items * plan.schedule.partitions * getStepClocks();
     break;
   case Combine::Cluster:
     break;
@@ -436,9 +453,10 @@ Cost Estimator::estimate() const {
   cost.waves = static_cast<int64_t>(waves);
   // Later blocks start while earlier ones run.
   double waitedFor = std::min(blocks, 4.0 * model.multiprocessors);
-  cost.launch = c.launch + c.launchPerBlock * waitedFor +
-                c.extraWave * (waves - 1) +
-                c.largeCluster * (plan.combine.clusterSize > 8);
+  cost.launch =
+      c.launch + c.launchPerBlock * waitedFor + c.extraWave * (waves - 1) +
+      c.largeCluster * (plan.combine.clusterSize > 8) +
+      c.multicastStart * waves * (plan.schedule.getClusterTiles() > 1);
   if (plan.overlap != Overlap::Early)
     cost.launch += plan.overlap == Overlap::Late ? c.lateRelease : c.noOverlap;
   if (problem.grouping) {

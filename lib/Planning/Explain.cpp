@@ -16,7 +16,7 @@ static constexpr size_t kRunnersUp = 4;
 
 static std::string describeSplit(const Plan &plan) {
   if (plan.isStreamK())
-    return formatv("stream-K over {0} blocks", plan.schedule.blocks);
+    return formatv("stream-K over {0} blocks", *plan.schedule.blocks);
   if (plan.schedule.partitions == 1)
     return "K not split";
   std::string text = formatv("K in {0} slices, ", plan.schedule.partitions);
@@ -26,12 +26,18 @@ static std::string describeSplit(const Plan &plan) {
 }
 
 static std::string summarize(const Plan &plan) {
+  std::string schedule = describeSplit(plan);
+  if (plan.schedule.getClusterTiles() > 1)
+    schedule += formatv(", multicast among {0}x{1} tiles",
+                        plan.schedule.multicastM, plan.schedule.multicastN);
+  if (plan.schedule.blocks && !plan.isStreamK())
+    schedule += ", persistent";
   bool isUsual = plan.pipeline.fill == plan.mma.family->getUsualFill();
   return formatv(
       "{0}{1} {2}{3} by {4}, {5} stages, {6}", plan.mma.family->getName(),
       isUsual ? "" : " from " + stringifyFill(plan.pipeline.fill).str(),
       plan.swap ? "swapped " : "", plan.block, plan.mma.warp,
-      plan.pipeline.stages, describeSplit(plan));
+      plan.pipeline.stages, schedule);
 }
 
 static void explainCost(raw_ostream &os, const Request &request,

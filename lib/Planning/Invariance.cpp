@@ -63,8 +63,7 @@ LogicalResult splitk::makeInvariant(Operation *op, Request &request) {
     depth = std::max(depth, problem.fold->period);
   if (pins.getBlock())
     depth = pins.getBlock()->k;
-  if ((pins.getWarp() && pins.getWarp()->k != depth) || pins.getBlocks() ||
-      pins.getSlicing() == Slicing::StreamK ||
+  if ((pins.getWarp() && pins.getWarp()->k != depth) || pinsStreamK(pins) ||
       (pins.getClusterSize() > 1 && pins.getCombine() != Combine::Cluster))
     return op->emitOpError() << "cannot be batch-invariant with K cut among "
                                 "warps, with stream-K, "

@@ -26,6 +26,7 @@ struct Variant {
   PlanAttr plan;
   std::optional<int64_t> mostRows;
   bool needsAlignment = false;
+  PlannerOptions options;
 };
 
 class Planner {
@@ -38,7 +39,8 @@ public:
 private:
   FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant);
   bool allowsAnyAlignment(Operation *op) const;
-  FailureOr<SmallVector<Variant>> chooseVariants(const Siblings &siblings);
+  bool isNeedless(Operation *op, const Variant &variant, PlanAttr next) const;
+  FailureOr<SmallVector<Variant, 0>> chooseVariants(const Siblings &siblings);
 
   const PlannerOptions &options;
   const TuningFile &tuned;
@@ -83,13 +85,13 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
   // A tuning file may come from a larger GPU.
   if (std::optional<Plan> whole = Plan::get(plan);
       whole && !isa<ReduceOp>(op) &&
-      whole->combine.clusterSize > variant.maxClusterSize) {
+      whole->getClusterBlocks() > variant.maxClusterSize) {
     auto fitted = fitClusters(*request, {*whole, {}}, variant.maxClusterSize);
     if (!fitted)
       return op->emitOpError()
              << "cannot take its plan from " << source << ": "
              << describeUnfitClusters(*whole, variant.maxClusterSize);
-    if (fitted->plan.combine.clusterSize != whole->combine.clusterSize)
+    if (fitted->plan.getClusterBlocks() != whole->getClusterBlocks())
       plan = fitted->plan.getAttr(op->getContext());
   }
   if (explain)
@@ -109,7 +111,24 @@ bool Planner::allowsAnyAlignment(Operation *op) const {
          !searchPlans(*request, 1, violation).empty();
 }
 
-FailureOr<SmallVector<Variant>>
+/// Each variant is a kernel to compile, so it must gain something over `next`.
+bool Planner::isNeedless(Operation *op, const Variant &variant,
+                         PlanAttr next) const {
+  constexpr double kLeastGain = 1.02;
+  if (variant.plan == next)
+    return true;
+  if (!variant.mostRows || isa<ReduceOp>(op) ||
+      tuned.lookup(getTuningKey(op, variant.options)))
+    return false;
+  FailureOr<Request> request = getRequest(op, variant.options);
+  auto estimate = [&](PlanAttr plan) {
+    return request->model.estimate(request->expected, *Plan::get(plan))
+        .getTotal();
+  };
+  return estimate(next) < kLeastGain * estimate(variant.plan);
+}
+
+FailureOr<SmallVector<Variant, 0>>
 Planner::chooseVariants(const Siblings &siblings) {
   Operation *op = siblings.front();
   Problem problem = Problem::get(op);
@@ -120,7 +139,7 @@ Planner::chooseVariants(const Siblings &siblings) {
   // Only a memref can be asked for its strides.
   bool canAsk = op->getNumResults() == 0;
 
-  SmallVector<Variant> variants;
+  SmallVector<Variant, 0> variants;
   auto add = [&](std::optional<int64_t> mostRows, bool proven) {
     PlannerOptions variant = getOptionsFor(siblings, options);
     variant.expectedM = mostRows;
@@ -130,9 +149,7 @@ Planner::chooseVariants(const Siblings &siblings) {
     FailureOr<PlanAttr> plan = choose(op, variant);
     if (failed(plan))
       return false;
-    if (!variants.empty() && variants.back().plan == *plan)
-      variants.pop_back();
-    variants.push_back({*plan, mostRows, isUnsure && !proven});
+    variants.push_back({*plan, mostRows, isUnsure && !proven, variant});
     return true;
   };
 
@@ -145,6 +162,9 @@ Planner::chooseVariants(const Siblings &siblings) {
       (isUnsure && canAsk && allowsAnyAlignment(op) &&
        !add(std::nullopt, true)))
     return failure();
+  for (size_t next = variants.size() - 1; next > 0; --next)
+    if (isNeedless(op, variants[next - 1], variants[next].plan))
+      variants.erase(&variants[next - 1]);
   return variants;
 }
 
@@ -189,7 +209,7 @@ static Value buildGuard(ImplicitLocOpBuilder &b, const Siblings &siblings,
 }
 
 LogicalResult Planner::plan(const Siblings &siblings) {
-  FailureOr<SmallVector<Variant>> variants = chooseVariants(siblings);
+  FailureOr<SmallVector<Variant, 0>> variants = chooseVariants(siblings);
   if (failed(variants))
     return failure();
 

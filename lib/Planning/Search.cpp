@@ -66,6 +66,7 @@ private:
   void finish(Plan plan, Visit visit);
   void forEachStreamK(Plan plan, Visit visit);
   void forEachCluster(Plan plan, Visit visit);
+  void forEachGrid(Plan plan, Visit visit);
   void forEachPartCount(Plan plan, Visit visit);
   bool isWorthTrying(Combine combine) const;
   void forEachSplit(Plan plan, Visit visit);
@@ -110,7 +111,8 @@ SmallVector<int64_t> Search::getPartitions(const Plan &plan,
     return {*pins.getPartitions()};
   if (problem.kind == Problem::Kind::PartialGemm)
     return {std::max<int64_t>(problem.slices, 1) * clusterSize};
-  int64_t clusters = model.getClusterCapacity(clusterSize);
+  int64_t peers = plan.schedule.getClusterTiles();
+  int64_t clusters = model.getClusterCapacity(clusterSize * peers) * peers;
   int64_t tiles = getTiles(problem, plan);
   int64_t most =
       std::max<int64_t>(1, ceilDiv(problem.k, plan.block.k) / clusterSize);
@@ -165,8 +167,9 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
 void Search::chooseOrder(Plan &plan) const {
   TileShape tile = plan.getTile();
   // Tiles of different groups share nothing.
-  int64_t alongM = ceilDiv(problem.m, tile.m * problem.groups),
-          alongN = ceilDiv(problem.n, tile.n);
+  int64_t alongM = ceilDiv(problem.m,
+                           tile.m * plan.schedule.multicastM * problem.groups),
+          alongN = ceilDiv(problem.n, tile.n * plan.schedule.multicastN);
   bool takesBands = std::min(alongM, alongN) > 8;
   bool isMShorter = alongM > 1 && alongM < alongN;
   plan.schedule.order = pins.getOrder().value_or(
@@ -217,11 +220,6 @@ void Search::finish(Plan plan, Visit visit) {
 }
 
 void Search::forEachStreamK(Plan plan, Visit visit) {
-  if (pins.getSlicing().value_or(Slicing::StreamK) != Slicing::StreamK) {
-    accepts(Check::Split,
-            "blocks is for slicing = stream_k; the nearest is partitions");
-    return;
-  }
   plan.schedule.slicing = Slicing::StreamK;
   plan.schedule.partitions = pins.getPartitions().value_or(1);
   plan.combine.kind = pins.getCombine().value_or(Combine::LastArriver);
@@ -250,6 +248,19 @@ void Search::forEachCluster(Plan plan, Visit visit) {
   }
 }
 
+/// A block for each item, or if those make several waves, blocks that stay.
+void Search::forEachGrid(Plan plan, Visit visit) {
+  finish(plan, visit);
+  int64_t peers = plan.schedule.getClusterTiles();
+  int64_t blocks = model.getClusterCapacity(peers) * peers;
+  if (pins.getBlocks() || !plan.pipeline.isTma() || request.hasSiblings ||
+      problem.grouping || plan.getBlocksPerTile() > 1 ||
+      getTiles(problem, plan) <= blocks)
+    return;
+  plan.schedule.blocks = blocks;
+  finish(plan, visit);
+}
+
 /// Any number of parts, each one slice or the sum of a cluster.
 void Search::forEachPartCount(Plan plan, Visit visit) {
   bool mayCluster = thorough && chip.hasClusters() && !request.invariantDepth;
@@ -263,7 +274,7 @@ void Search::forEachPartCount(Plan plan, Visit visit) {
       plan.schedule.partitions = partitions;
       if (partitions > size || isPinned ||
           (size == 1 && plan.combine.kind == Combine::Parallel))
-        finish(plan, visit);
+        forEachGrid(plan, visit);
     }
   }
 }
@@ -278,16 +289,17 @@ bool Search::isWorthTrying(Combine combine) const {
 }
 
 void Search::forEachSplit(Plan plan, Visit visit) {
-  if (pins.getSlicing() == Slicing::StreamK || pins.getBlocks())
+  if (pinsStreamK(pins))
     return forEachStreamK(plan, visit);
   if (int64_t tiles = getTiles(problem, plan);
       !pins.getSlicing() && !pins.getPartitions() && !pins.getCombine() &&
-      !request.hasSiblings &&
+      !request.hasSiblings && plan.schedule.getClusterTiles() == 1 &&
       (problem.grouping || (tiles > model.multiprocessors / 8 &&
                             tiles < 2 * model.multiprocessors)))
     forEachStreamK(plan, visit);
 
   plan.schedule.slicing = pins.getSlicing().value_or(Slicing::Balanced);
+  plan.schedule.blocks = pins.getBlocks();
   for (unsigned index = 0; index <= getMaxEnumValForCombine(); ++index) {
     plan.combine.kind = *symbolizeCombine(index);
     if (!isWorthTrying(plan.combine.kind))

@@ -36,6 +36,12 @@ SmallVector<T> pinnedOr(std::optional<T> pin,
   return pin ? SmallVector<T>{*pin} : SmallVector<T>(choices);
 }
 
+/// `blocks` means stream-K, unless the slicing says otherwise.
+inline bool pinsStreamK(PlanAttr pins) {
+  return pins.getSlicing() ? pins.getSlicing() == Slicing::StreamK
+                           : pins.getBlocks().has_value();
+}
+
 /// The overlap to start from: the pinned one, or the earliest that the chip
 /// has.
 inline Overlap getFirstOverlap(const Request &request) {

@@ -5,6 +5,7 @@
 #include "splitk/IR/Limits.h"
 #include "splitk/Mma/Family.h"
 
+#include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/bit.h"
 
 using namespace mlir;
@@ -46,6 +47,8 @@ static SmallVector<Fill, 2> getFills(const Request &request, Plan plan) {
   if (allowsTma && (request.problem.hasRegions() || request.problem.grouping) &&
       usual != Fill::Tma)
     return {Fill::Tma, usual};
+  if (pins.getMulticastM() > 1 || pins.getMulticastN() > 1)
+    return {Fill::Tma};
   if (pins.getMainLoop() || pins.getInstruction() || allowsTma)
     return {usual};
   return {Fill::Threads};
@@ -74,6 +77,43 @@ static SmallVector<int64_t> getExtents(int64_t least, int64_t most,
   while (extents.back() < std::min(size, most))
     extents.push_back(2 * extents.back());
   return extents;
+}
+
+/// Extents that cut the instruction's N into few equal tiles, or into as many
+/// as fill the GPU in whole waves beside `rows` of its M.
+static SmallVector<int64_t> getUnevenExtents(const Request &request,
+                                             const Plan &plan, int64_t rows) {
+  const Problem &problem = request.expected;
+  int64_t size = plan.swap ? problem.m : problem.n;
+  int64_t others = plan.swap ? problem.n : problem.m;
+  // A thin product is bound by memory, whatever its tiles waste.
+  constexpr int64_t kThin = 32;
+  if (!plan.pipeline.isTma() || !plan.mma.family->readsSharedMemory(1) ||
+      problem.fold || problem.grouping || std::min(size, others) <= kThin ||
+      request.pins.getWarp() || request.pins.getInstruction())
+    return {};
+  llvm::SmallSetVector<int64_t, 8> extents;
+  auto cutInto = [&](int64_t tiles) {
+    // Two blocks that multicast a tile each need a multiple of 8 lines.
+    for (int64_t unit : {8, 16})
+      if (int64_t extent = llvm::alignTo(
+              llvm::divideCeilSigned(size, std::max<int64_t>(tiles, 1)), unit);
+          extent > kThin && isUnevenExtent(extent))
+        extents.insert(extent);
+  };
+  int64_t fewest = llvm::divideCeilSigned(size, 256);
+  if (fewest <= 4)
+    for (int64_t tiles : {fewest, fewest + 1, 2 * fewest, 4 * fewest})
+      cutInto(tiles);
+  int64_t full = request.model.multiprocessors /
+                 llvm::divideCeilSigned(others, rows) /
+                 std::max<int64_t>(problem.batch, 1);
+  int64_t waves = llvm::divideCeilSigned(fewest, std::max<int64_t>(full, 1));
+  for (int64_t tiles :
+       {waves * full, (waves + 1) * full, full / 2, full / 3, full / 4})
+    if (fewest > 1)
+      cutInto(tiles);
+  return {extents.begin(), extents.end()};
 }
 
 static SmallVector<TileShape> getBlocks(const Request &request,
@@ -114,12 +154,17 @@ static SmallVector<TileShape> getBlocks(const Request &request,
   // Packed rows take less room, and more of them share the other factor.
   bool decodesRows =
       (plan.swap ? problem.decodeB : problem.decodeA).has_value();
-  for (int64_t m : getExtents(least.m, decodesRows ? 256 : 128,
-                              plan.swap ? problem.n : problem.m))
-    for (int64_t n :
-         getExtents(least.n, 256, plan.swap ? problem.m : problem.n))
+  bool isWide =
+      family.readsSharedMemory(0) && std::min(problem.m, problem.n) > 64;
+  for (int64_t m : getExtents(least.m, decodesRows || isWide ? 256 : 128,
+                              plan.swap ? problem.n : problem.m)) {
+    SmallVector<int64_t> columns =
+        getExtents(least.n, 256, plan.swap ? problem.m : problem.n);
+    columns.append(getUnevenExtents(request, plan, m));
+    for (int64_t n : columns)
       for (int64_t k : depths)
         blocks.push_back({m, n, k});
+  }
   return blocks;
 }
 
@@ -131,6 +176,27 @@ static SmallVector<TileShape> getWarps(const Request &request,
                                    request.invariantDepth ? 1 : kMaxTileExtent);
 }
 
+static void forEachMulticast(const Request &request, Plan plan,
+                             function_ref<void(const Plan &)> visit) {
+  const Problem &problem = request.expected;
+  TileShape tile = plan.getTile();
+  // It pays only where the L2 cache would serve far more than memory does.
+  bool mayPay = plan.pipeline.isTma() && !problem.grouping &&
+                plan.mma.family->readsSharedMemory(1) &&
+                std::min(tile.m, tile.n) > 32 && !pinsStreamK(request.pins);
+  auto getCounts = [&](std::optional<int64_t> pin, bool hasSeveral) {
+    return pinnedOr(
+        pin, ArrayRef<int64_t>({1, 2}).take_front(1 + (mayPay && hasSeveral)));
+  };
+  for (int64_t m : getCounts(request.pins.getMulticastM(), problem.m > tile.m))
+    for (int64_t n :
+         getCounts(request.pins.getMulticastN(), problem.n > tile.n)) {
+      plan.schedule.multicastM = m;
+      plan.schedule.multicastN = n;
+      visit(plan);
+    }
+}
+
 static void forEachTile(const Request &request, Plan plan,
                         function_ref<void(const Plan &)> visit) {
   for (TileShape block : getBlocks(request, plan)) {
@@ -140,7 +206,7 @@ static void forEachTile(const Request &request, Plan plan,
       plan.mma.period = getPeriod(request, plan.mma);
       if (!request.pins.getInstruction())
         plan.mma.instruction = plan.mma.family->fitInstruction(plan.mma);
-      visit(plan);
+      forEachMulticast(request, plan, visit);
     }
   }
 }

@@ -9,6 +9,7 @@ from ._arrays import WIDEST_ALIGNMENT, Layout, Shape, get_row_major_strides
 from ._elements import Element
 from ._sharing import (
     LARGEST_HEAD,
+    USUAL_DEPTH,
     get_bucket,
     is_common_batch,
     is_common_count,
@@ -127,9 +128,13 @@ def _choose_buckets(
     widths = [("n", n, has_keys), ("k", k, has_values)]
     if _sums_tokens(m, n, k, batch_invariant):
         widths[1] = ("m", m, False)
+        if k.size > USUAL_DEPTH and not is_common_count(k.size):
+            sizes["k"] = get_bucket(k.size)
     for name, axis, is_length in widths:
         if not (is_common_length if is_length else is_common_width)(axis.size):
-            sizes[name] = get_bucket(axis.size)
+            # The tiles of a wide layer must fill whole waves of blocks.
+            is_wide = name != "k" and not is_length and axis.size > LARGEST_HEAD
+            sizes[name] = get_bucket(axis.size, 8 if is_wide else 1)
     return sizes
 
 

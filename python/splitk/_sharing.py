@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 # B's rows are as short as this when they are the keys or values of attention.
 LARGEST_HEAD = 256
+# What the planner takes a dynamic K to be.
+USUAL_DEPTH = 4096
 
 
 def _get_odd_part(size: int) -> int:
@@ -32,9 +34,13 @@ def is_common_length(size: int) -> bool:
     return _get_odd_part(size) < (8 if size % 256 == 0 else 2)
 
 
-def get_bucket(size: int) -> int:
-    """The size to plan for. It is the largest, so the grid is never too large."""
-    return min(max(1 << (size - 1).bit_length(), 16), 1 << 30)
+def get_bucket(size: int, steps: int = 1) -> int:
+    """The size to plan for, out of `steps` from one power of two to the next.
+
+    It is the bucket's largest, so the grid is never too large.
+    """
+    unit = max((1 << (size - 1).bit_length()) // (2 * steps), 16)
+    return min(-(-size // unit) * unit, 1 << 30) or unit
 
 
 def is_dense(stride: int, axes: Iterable[tuple[int, int]]) -> bool:

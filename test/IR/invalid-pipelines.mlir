@@ -66,7 +66,7 @@ gpu.module @m {
 
 !tile = !splitk.shared<16x16xf16, swizzle = 32>
 !ring = !splitk.ring<tma, 2 x [!tile]>
-!map = !nvgpu.tensormap.descriptor<tensor = memref<8x16xf16, #gpu.address_space<workgroup>>,
+!map = !nvgpu.tensormap.descriptor<tensor = memref<32x16xf16, #gpu.address_space<workgroup>>,
     swizzle = swizzle_32b, l2promo = none, oob = zero, interleave = none>
 !bytes = memref<4096xi8, #gpu.address_space<workgroup>>
 gpu.module @m {

@@ -147,8 +147,8 @@ func.func @negative_count(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: 
 // -----
 
 func.func @odd_tile(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<16x64xf32>) {
-  // expected-error @below {{warp's M must be a power of two, such as 32; got 48}}
-  splitk.gemm {plan = #splitk.plan<warp = 48x8x32>}
+  // expected-error @below {{warp's M must be a power of two, such as 32, or a multiple of 8 up to 256; got 44}}
+  splitk.gemm {plan = #splitk.plan<warp = 44x8x32>}
       ins(%a, %b : memref<16x1024xf16>, memref<1024x64xf16>) outs(%d : memref<16x64xf32>) {
   ^bb0(%sum: f32):
     splitk.yield %sum : f32

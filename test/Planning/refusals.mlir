@@ -96,8 +96,8 @@ func.func @newer_chip(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memr
 // -----
 
 func.func @pins_disagree(%a: memref<16x1024xf16>, %b: memref<1024x64xf16>, %d: memref<16x64xf32>) {
-  // expected-error @below {{blocks is for slicing = stream_k}}
-  splitk.gemm {plan = #splitk.plan<slicing = balanced, blocks = 4>}
+  // expected-error @below {{only N may be no power of two, with wgmma, TMA, no fold}}
+  splitk.gemm {plan = #splitk.plan<main_loop = mma, block = 16x48x64>}
       ins(%a, %b : memref<16x1024xf16>, memref<1024x64xf16>) outs(%d : memref<16x64xf32>) {
   ^bb0(%sum: f32):
     splitk.yield %sum : f32

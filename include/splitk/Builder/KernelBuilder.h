@@ -32,7 +32,12 @@ public:
   Int thread();
   /// All lanes must ask together.
   Int warp();
+  /// The block's rank in its cluster, and among those there that share its
+  /// tile.
   Int clusterRank();
+  Int sliceRank();
+  /// The same place as `pointer` in the shared memory of block `rank`.
+  Value inBlock(Value pointer, Int rank);
 
   /// Sends the i32 `input` through `map`, ignoring any higher bits.
   Int apply(const LinearMap &map, Int input);

@@ -55,7 +55,8 @@ def SplitK_PlanAttr : SplitK_Attr<"Plan", "plan"> {
   let description = [{
     A user may pin any fields. `splitk-plan` keeps those and chooses the rest,
     and the lowerings only obey. Tiles are M x N x K, and describe the swapped
-    product when `swap` is set.
+    product when `swap` is set. Their extents are powers of two, but with `wgmma`
+    and TMA, N may be any multiple of 8 up to 256.
 
     ```mlir
     #splitk.plan<block = 64x16x128, partitions = 4, combine = last_arriver>
@@ -75,9 +76,11 @@ def SplitK_PlanAttr : SplitK_Attr<"Plan", "plan"> {
     CountPin<"elements in one store of the output">:$alignment_d,
     Pin<"Slicing", "`balanced`, `cutlass` or `stream_k`">:$slicing,
     CountPin<"slices of K">:$partitions,
-    CountPin<"blocks that share all the work, for `stream_k`">:$blocks,
+    CountPin<"blocks that share all the work; with any `slicing` but `stream_k`, each takes whole slices in turn">:$blocks,
     Pin<"Combine", "`parallel`, `last_arriver`, `cluster` or `serial`">:$combine,
     CountPin<"neighbouring slices that a cluster adds first">:$cluster_size,
+    CountPin<"neighbouring tiles along M that a cluster has, and loads B for once">:$multicast_m,
+    CountPin<"the same along N, for A">:$multicast_n,
     Pin<"BlockOrder", "`n_first` or `m_first`">:$order,
     CountPin<"tiles of the other dimension that the order takes at once">:$swizzle,
     Pin<"Overlap", "let the next kernel start `early`, `late` (after the main loop) or not (`none`)">:$overlap,

@@ -15,7 +15,12 @@ namespace mlir::splitk {
 /// The launch that a kernel is written for.
 struct KernelShape {
   int64_t threads = 1;
-  int64_t clusterSize = 1;
+  /// A cluster has this many slices of each of so many tiles. Slices have
+  /// neighbouring ranks.
+  int64_t clusterSize = 1, clusterTiles = 1;
+
+  int64_t getClusterBlocks() const { return clusterSize * clusterTiles; }
+  bool operator==(const KernelShape &) const = default;
 
   /// Reads it off the `gpu.func` around `op`. Fails if there is none, or if it
   /// does not state a one-dimensional `known_block_size`.

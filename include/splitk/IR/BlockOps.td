@@ -29,6 +29,11 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
     must agree with the schedule. Blocks are counted from `first`,
     if other schedules of the kernel take the earlier ones.
 
+    A cluster may take `multicast_m` by `multicast_n` neighbouring tiles. Where
+    that overhangs the output, a block repeats the last tile and stores nothing. If
+    the schedule is `persistent`, each cluster goes on with the items that a
+    further grid would have had.
+
     With `groups`, as `splitk.gemm` has them, the batch counts the groups, and a
     tile's rows are any of one group. Only tiles that have rows are handed out, so
     other blocks of the grid do nothing. Rows without a group make tiles that have
@@ -50,7 +55,10 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
                        OptionalAttr<SplitK_GroupingAttr>:$grouping,
                        Optional<StridedMemRefRankOf<[I32, I64], [1]>>:$groups,
                        Optional<SplitK_SharedBytes>:$scratch,
-                       Optional<Index>:$first);
+                       Optional<Index>:$first,
+                       DefaultValuedOptionalAttr<SplitK_Count, "1">:$multicast_m,
+                       DefaultValuedOptionalAttr<SplitK_Count, "1">:$multicast_n,
+                       UnitAttr:$persistent);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     ` ` `(` $batch `,` $m `,` $n `,` $k `)` `tile` $tile `partitions` $partitions
@@ -61,7 +69,7 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
   let hasRegionVerifier = 1;
 }
 
-def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure]> {
+def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure, AttrSizedOperandSegments]> {
   let summary = "The fields of a work item";
   let description = [{
     Lowering a schedule leaves this op, and the other lowerings read it.
@@ -81,11 +89,12 @@ def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure]> {
     Arg<I32, "how many the tile has">:$parts,
     Arg<I32, "the workspace slot of the first">:$first_slot,
     Arg<Optional<SplitK_RowOf<[I32]>>,
-        "if the tile's rows are gathered, each one's number or else -1">:$rows);
+        "if the tile's rows are gathered, each one's number or else -1">:$rows,
+    Arg<Optional<I1>, "whether another block stores the tile">:$is_spare);
   let results = (outs SplitK_WorkItemType:$result);
   let assemblyFormat = [{
     $batch `,` $m `,` $n `,` $k_begin `,` $k_end `,` $tile `,` $part `,` $parts `,`
-    $first_slot (`rows` $rows^ `:` type($rows))? attr-dict
+    $first_slot (`rows` $rows^ `:` type($rows))? (`spare` $is_spare^)? attr-dict
   }];
 }
 
@@ -247,7 +256,8 @@ def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
     `(b, m, n, k, slice)`, where the slice is the item's part. `widths` has the
     most elements in one access of each input and of the output. Of several
     threads that hold an element, the first stores it. If the region takes two
-    sums, the tile has them as a main loop leaves them.
+    sums, the tile has them as a main loop leaves them. Where the schedule's `tile`
+    is no power of two, the registers' is padded, and the op repeats the former.
 
     ```mlir
     splitk.epilogue %item, %sums {maps = [#d], widths = array<i64: 2>} : !tile
@@ -264,14 +274,19 @@ def SplitK_EpilogueOp : SplitK_Op<"epilogue", [IsolatedFromAbove,
     Variadic<AnyTypeOf<[AnyStridedMemRef, AnySignlessInteger, AnyFloat]>>:$inputs,
     AnyStridedMemRef:$output,
     AffineMapArrayAttr:$maps,
-    DenseI64ArrayAttr:$widths);
+    DenseI64ArrayAttr:$widths,
+    OptionalAttr<SplitK_TileShapeAttr>:$tile);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $item `,` $source attr-dict `:` qualified(type($source))
     (`ins` `(` $inputs^ `:` type($inputs) `)`)?
     `outs` `(` $output `:` type($output) `)` custom<ClosedRegion>($region)
   }];
-  let extraClassDeclaration = "int64_t getSums();";
+  let extraClassDeclaration = [{
+    int64_t getSums();
+    /// The rows and columns that it stores.
+    std::pair<int64_t, int64_t> getExtents();
+  }];
   let hasRegionVerifier = 1;
 }
 

@@ -35,6 +35,7 @@ def SplitK_Dialect : Dialect {
   ];
   let discardableAttrs = (ins
     "::mlir::IntegerAttr":$alignment,
+    "::mlir::IntegerAttr":$cluster_tiles,
     "::mlir::UnitAttr":$constant,
     "::mlir::UnitAttr":$overlap,
     "::mlir::UnitAttr":$sibling);

@@ -16,6 +16,7 @@ inline constexpr int64_t kMaxPartitions = 65536;
 inline constexpr int64_t kMaxTileExtent = 1024;
 inline constexpr int64_t kMaxStages = 32;
 inline constexpr int64_t kMaxClusterSize = 16;
+inline constexpr int64_t kMaxMulticast = 8;
 /// One load or store by a thread, and the most elements in one: those of i4.
 inline constexpr int64_t kMaxAccessBytes = 16;
 inline constexpr int64_t kMaxAlignment = 2 * kMaxAccessBytes;

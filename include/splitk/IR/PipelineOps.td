@@ -19,7 +19,8 @@ def SplitK_RingOp : SplitK_Op<"ring"> {
   let description = [{
     Every thread of the block runs it, once. `buffer` is aligned to 1024 bytes. A
     `tma` ring takes a tensor map for each of a stage's first tiles, whose box is
-    one of the tile's, one with a batch in front, or all of the tile's. Its
+    one of the tile's, one with a batch in front, all of the tile's, or the
+    lines of one that this block multicasts. Its
     producer warp copies any further tiles itself.
 
     One main loop or pipeline uses the ring. If that runs again, the ring goes on
@@ -106,6 +107,10 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     and else through registers. A `constant` source may be read before the
     previous kernel has finished.
 
+    TMA may multicast a tile that several blocks of a cluster fill alike. Its
+    tensor map then has a part of the lines, and `sharer_stride` is the distance
+    between those blocks' ranks.
+
     ```mlir
     splitk.fill %tile from %w[%batch, %n, %k] below %k_end
         {map = affine_map<(b, n, k) -> (n, k)>, width = 8, async}
@@ -117,7 +122,8 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     Arg<AnyStridedMemRef, "", [MemRead]>:$source,
     I32:$batch, I32:$row, I32:$k, Optional<I32>:$limit,
     Arg<Optional<SplitK_RowOf<[I32]>>, "", [MemRead]>:$rows,
-    AffineMapAttr:$map, I64Attr:$width, UnitAttr:$async, UnitAttr:$constant);
+    AffineMapAttr:$map, I64Attr:$width, UnitAttr:$async, UnitAttr:$constant,
+    DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$sharer_stride);
   let assemblyFormat = [{
     $tile `from` $source `[` $batch `,` $row `,` $k `]` (`below` $limit^)?
     (`rows` `(` $rows^ `:` type($rows) `)`)? attr-dict `:` qualified(type($tile)) `,` type($source)
@@ -127,6 +133,8 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     unsigned getTileIndex();
     /// The source, with the tile's rows as M.
     Access getAccess();
+    /// The blocks that each bring a part of the tile.
+    int64_t getSharers();
   }];
   let hasVerifier = 1;
 }

@@ -9,6 +9,7 @@
 
 #include "splitk/IR/Access.h"
 #include "splitk/IR/Dialect.h"
+#include "splitk/Layout/SharedLayout.h"
 #include "splitk/Target/Chip.h"
 
 namespace mlir::splitk {
@@ -37,9 +38,14 @@ struct ReducePlan {
 struct SchedulePlan {
   Slicing slicing = Slicing::Balanced;
   int64_t partitions = 1;
-  int64_t blocks = 1;
+  /// If set, each takes work items until there are no more.
+  std::optional<int64_t> blocks;
+  /// The neighbouring tiles that a cluster has.
+  int64_t multicastM = 1, multicastN = 1;
   BlockOrder order = BlockOrder::NFirst;
   int64_t swizzle = 1;
+
+  int64_t getClusterTiles() const { return multicastM * multicastN; }
 };
 
 /// How the factors reach shared memory.
@@ -118,7 +124,14 @@ struct Plan {
   /// The shared memory that the combine needs for itself.
   int64_t getCombineBytes() const { return hasLastArriver() ? 8 : 0; }
   /// Whether a block may run its main loop more than once.
-  bool repeatsMainLoop() const { return isStreamK() || isSerial(); }
+  bool repeatsMainLoop() const { return schedule.blocks || isSerial(); }
+  int64_t getClusterBlocks() const {
+    return combine.clusterSize * schedule.getClusterTiles();
+  }
+  /// The sums that a block's registers have room for, in one tile.
+  int64_t getPaddedElements() const {
+    return block.m * getPaddedExtent(block.n);
+  }
 };
 
 } // namespace mlir::splitk

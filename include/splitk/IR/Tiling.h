@@ -37,11 +37,12 @@ struct OperandTile {
   bool isMapped, isBoxed;
   /// Whether it is A or a B, and not a side input.
   bool isFactor = true;
+  /// The blocks of a cluster that each bring a part of it to all, and the
+  /// distance between their ranks.
+  int64_t sharers = 1, sharerStride = 1;
 
   /// In elements of the operand.
-  int64_t getRows() const {
-    return std::max<int64_t>(1, blockExtent / storage->rowSharing);
-  }
+  int64_t getRows() const;
   int64_t getColumns() const {
     return std::max<int64_t>(1, depth / storage->depthSharing);
   }

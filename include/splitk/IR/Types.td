@@ -82,7 +82,8 @@ def SplitK_SharedType : SplitK_Type<"Shared", "shared"> {
   let description = [{
     The type says where each element lies. With `swizzle`, that is as TMA writes
     it and a matrix descriptor reads it: rows, or columns if `transposed`, are cut
-    into boxes of that many bytes, whose 16-byte chunks are swizzled.
+    into boxes of that many bytes, whose 16-byte chunks are swizzled. Only such a
+    tile may have any multiple of 8 rows.
 
     ```mlir
     !splitk.shared<64x128xbf16, swizzle = 128>

@@ -5,6 +5,8 @@
 
 #include "splitk/Layout/TileLayout.h"
 
+#include "llvm/ADT/bit.h"
+
 namespace mlir::splitk {
 
 /// Maps positions to offsets, in elements, for a tile in shared memory. `order`
@@ -13,6 +15,15 @@ namespace mlir::splitk {
 /// no bank.
 LinearMap getSwizzledOffsets(const LinearMap &order, unsigned elementBits,
                              const LinearMap &together);
+
+/// Whether a tile may have `extent` although it is no power of two. It is then
+/// the first part of a tile that has the next.
+constexpr bool isUnevenExtent(int64_t extent) {
+  return extent > 0 && extent < 256 && extent % 8 == 0 && extent & (extent - 1);
+}
+inline int64_t getPaddedExtent(int64_t extent) {
+  return static_cast<int64_t>(llvm::bit_ceil<uint64_t>(extent));
+}
 
 /// The layout that TMA writes and a matrix descriptor reads. The tile is cut
 /// across its lines into boxes of up to 128 bytes, which follow each other.
@@ -33,11 +44,14 @@ struct Boxes {
   int64_t getBytesEach() const { return getLines() * getSwizzleBytes(); }
   /// Whether each box holds whole periods of a swizzle that the hardware has.
   bool exist() const {
-    return elementBits >= 8 && getSwizzleBytes() >= 32 && getLines() >= 8;
+    return elementBits >= 8 && getSwizzleBytes() >= 32 && getLines() >= 8 &&
+           !isUnevenExtent(getWidth()) && getLineLength() % getWidth() == 0;
   }
 
-  /// From a position to its offset, in elements, before and after the swizzle.
-  LinearMap getUnswizzledOffsets() const;
+  /// In elements.
+  int64_t getUnswizzledOffset(uint32_t position) const;
+  /// From a position to its offset. It is empty for uneven rows, which only TMA
+  /// and matrix descriptors can address.
   LinearMap getOffsets() const;
 };
 

@@ -57,6 +57,8 @@ public:
   double perReducedSlice = 0.0043;
   /// What a launch costs on top when it cannot overlap the one before.
   double noOverlap = 1;
+  double multicastStart = 0.3;
+  double nextItem = 0.2;
   double routing = 0.7;
   double groupedItem = 0.3;
   double noRoom = 0.5;
@@ -66,6 +68,7 @@ public:
   // In bytes for each clock of one multiprocessor.
   double tmaRate = 47;
   double sharedTmaRate = 62;
+  double multicastRate = 80;
   double copyRate = 130;
   double clusterRate = 7;
   double exchangeRate = 34;

@@ -29,10 +29,18 @@ void Barriers::arrive(Int index) const {
                                   group, index.toIndex());
 }
 
+Value Barriers::getAddress(Int index) const {
+  return b.address(group.getDefiningOp<BarriersOp>().getWords(), index);
+}
+
+void Barriers::arriveIn(Int rank, Int index) const {
+  NVVM::MBarrierArriveOp::create(b, Type(), b.inBlock(getAddress(index), rank),
+                                 /*count=*/nullptr);
+}
+
 void Barriers::arriveAfterCopies(Int index) const {
-  NVVM::CpAsyncMBarrierArriveOp::create(
-      b, b.address(group.getDefiningOp<BarriersOp>().getWords(), index),
-      /*noinc=*/true);
+  NVVM::CpAsyncMBarrierArriveOp::create(b, getAddress(index),
+                                        /*noinc=*/true);
 }
 
 void Barriers::expectBytes(Int index, int64_t bytes) const {

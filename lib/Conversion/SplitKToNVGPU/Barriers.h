@@ -17,6 +17,8 @@ public:
 
   void init(Int index, int64_t arrivals) const;
   void arrive(Int index) const;
+  /// Arrives at the barrier of block `rank` of the cluster.
+  void arriveIn(Int rank, Int index) const;
   /// Arrives once the thread's `cp.async` have landed, without waiting for
   /// that.
   void arriveAfterCopies(Int index) const;
@@ -25,6 +27,8 @@ public:
   void wait(Int index, Int isOddPhase) const;
 
 private:
+  Value getAddress(Int index) const;
+
   KernelBuilder &b;
   Value group;
 };

@@ -200,7 +200,7 @@ bool GlobalTile::isAdditive(Dim dim) const {
 GlobalTile::GlobalTile(KernelBuilder &b, const Access &access, Dim rows,
                        Dim columns, const Point &origin, Int position)
     : GlobalOperand(b, access), rows(rows), columns(columns), first(origin),
-      sharedOffset(firstOffset) {
+      position(position), sharedOffset(firstOffset) {
   first[rows] = first[rows] + (position >> 16);
   first[columns] = first[columns] + (position & kColumnBits);
   for (Dim dim : kDims)
@@ -246,15 +246,22 @@ Int GlobalTile::isBelow(uint32_t step, Dim dim, Int limit) const {
 Int GlobalTile::isInside(uint32_t step, Dim dim, int64_t extent) const {
   if (dim == Dim::M && first.rowList)
     return !getCoordinate(step, dim).equals(-1);
+  Int inTile = b.boolean(true);
+  if (int64_t left = extent - getDistance(step, dim); isUnevenExtent(extent)) {
+    if (left <= 0)
+      return b.boolean(false);
+    inTile = (dim == rows ? position >> 16 : position & kColumnBits) < left;
+  }
   int64_t size = access.getStaticSize(dim);
   if (ShapedType::isStatic(size) && size % extent == 0)
-    return b.boolean(true);
+    return inTile;
   Value limit = getValueOrCreateConstantIndexOp(
       b, b.getLoc(), access.createSize(b, b.getLoc(), dim));
-  return isBelow(step, dim, b.wrap(limit).toI32());
+  return isBelow(step, dim, b.wrap(limit).toI32()) & inTile;
 }
 
-Int GlobalTile::isInside(uint32_t step, TileType tile) const {
-  return isInside(step, rows, tile.getRows()) &
-         isInside(step, columns, tile.getColumns());
+Int GlobalTile::isInside(uint32_t step,
+                         std::pair<int64_t, int64_t> extents) const {
+  return isInside(step, rows, extents.first) &
+         isInside(step, columns, extents.second);
 }

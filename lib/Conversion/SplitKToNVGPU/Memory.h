@@ -100,10 +100,11 @@ public:
   Int getOffset(uint32_t step) const;
   /// Whether that element lies below `limit` along `dim`.
   Int isBelow(uint32_t step, Dim dim, Int limit) const;
-  /// Whether it lies within the operand along `dim`, for tiles of `extent`.
+  /// Whether it lies within the operand along `dim`, and within a tile of
+  /// `extent`.
   Int isInside(uint32_t step, Dim dim, int64_t extent) const;
-  /// The same along both dimensions of `tile`.
-  Int isInside(uint32_t step, TileType tile) const;
+  /// The same along both dimensions.
+  Int isInside(uint32_t step, std::pair<int64_t, int64_t> extents) const;
 
 private:
   int64_t getDistance(uint32_t step, Dim dim) const;
@@ -112,6 +113,7 @@ private:
 
   Dim rows, columns;
   Point first;
+  Int position;
   /// The part of every offset that `getOffset` need not compute again.
   Int sharedOffset;
 };

@@ -6,6 +6,9 @@
 // tensor map. If there are others, all lanes copy those, and arrive at "full"
 // too.
 //
+// Where a cluster multicasts, each block's producer writes the others' stages,
+// so "empty" counts the warps of all.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Barriers.h"
@@ -23,6 +26,7 @@ public:
   TmaRing(KernelBuilder &b, RingOp ring, PipelineOp op)
       : RingLowering(b, ring, op), stages(type.getStages()),
         consumers(b.getKernel().threads / kLanes - 1),
+        peers(b.getKernel().clusterTiles),
         refills(b.isInLoop() || !op.fitsInStages()), first(b.i32(0)) {
     for (FillOp fill : op.getProducer().getOps<FillOp>())
       if (!isMapped(fill))
@@ -51,12 +55,16 @@ private:
                   : b.boolean(true),
            body);
   }
+  void meetCluster() {
+    NVVM::ClusterArriveRelaxedOp::create(b, nullptr);
+    NVVM::ClusterWaitOp::create(b, nullptr);
+  }
   Value setUp();
   void copy(ArrayRef<Transfer> transfers, Int stage);
   void load(const Transfer &transfer, Int stage);
   void runProducer();
 
-  int64_t stages, consumers;
+  int64_t stages, consumers, peers;
   bool refills, hasAsyncCopies = false, hasRegisterCopies = false;
   /// The full barriers, by stage, and then the empty ones.
   std::optional<Barriers> barriers;
@@ -79,11 +87,22 @@ Value TmaRing::setUp() {
     barriers->init(b.thread(),
                    1 + kLanes * (hasAsyncCopies + hasRegisterCopies));
     if (refills)
-      barriers->init(getEmpty(b.thread()), consumers);
+      barriers->init(getEmpty(b.thread()), consumers * peers);
     fenceAsyncProxy(b);
+    if (peers > 1)
+      NVVM::FenceMbarrierInitOp::create(b);
   });
   b.barrier();
-  return b.isInLoop() ? b.variable(0) : nullptr;
+  if (peers > 1)
+    meetCluster();
+  if (!b.isInLoop())
+    return nullptr;
+  // No block may leave while another can still hand it a stage back.
+  if (peers > 1) {
+    b.setInsertionPoint(ring->getBlock()->getTerminator());
+    meetCluster();
+  }
+  return b.variable(0);
 }
 
 void TmaRing::load(const Transfer &transfer, Int stage) {
@@ -93,6 +112,21 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
   Boxes boxes = type.getTiles()[index].getBoxes();
   Int along = transfer.origin[boxes.transposed ? Dim::M : Dim::K];
   Int line = transfer.origin[boxes.transposed ? Dim::K : Dim::M];
+
+  Int offset = getOffset(stage, index);
+  Value mask;
+  if (FillOp fill = transfer.op; fill.getSharers() > 1) {
+    int64_t sharers = fill.getSharers(), lines = boxes.getLines() / sharers;
+    auto stride = static_cast<int64_t>(fill.getSharerStride());
+    Int part = b.clusterRank() / stride % sharers;
+    line = line + part * lines;
+    offset = offset + part * (lines * boxes.getSwizzleBytes());
+    int64_t ranks = 0;
+    for (int64_t sharer : llvm::seq(sharers))
+      ranks |= 1 << (sharer * stride);
+    mask = b.convert(b.i32(ranks) << (b.clusterRank() - part * stride),
+                     b.getI16Type());
+  }
 
   // A third axis counts all the boxes, or else is the batch.
   bool isStacked = box.getRank() == 3 && box.getDimSize(0) > 1;
@@ -104,12 +138,10 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
       at.push_back(transfer.origin[Dim::Batch]);
     Values coordinates =
         llvm::map_to_vector(at, [](Int one) -> Value { return one.toIndex(); });
-    Value target =
-        viewBytes(b, ring.getBuffer(), box,
-                  getOffset(stage, index) + part * boxes.getBytesEach());
+    Value target = viewBytes(b, ring.getBuffer(), box,
+                             offset + part * boxes.getBytesEach());
     nvgpu::TmaAsyncLoadOp::create(b, target, barriers->getGroup(), map,
-                                  coordinates, stage.toIndex(),
-                                  /*multicastMask=*/Value(),
+                                  coordinates, stage.toIndex(), mask,
                                   /*predicate=*/Value());
   }
 }
@@ -176,8 +208,17 @@ void TmaRing::release(Int step) {
     fenceAsyncProxy(b);
     b.syncWarp();
   }
-  b.when((b.thread() % kLanes).equals(0) & (step < steps),
-         [&] { barriers->arrive(getEmpty(getStage(step))); });
+  Int lane = b.thread() % kLanes, exists = step < steps;
+  if (peers == 1)
+    return b.when(lane.equals(0) & exists,
+                  [&] { barriers->arrive(getEmpty(getStage(step))); });
+  // A block that has no more to load may have left.
+  if (!b.isInLoop())
+    exists = (step + stages < steps) & exists;
+  b.when((lane < peers) & exists, [&] {
+    barriers->arriveIn(lane * b.getKernel().clusterSize + b.sliceRank(),
+                       getEmpty(getStage(step)));
+  });
 }
 
 Value TmaRing::emit() {

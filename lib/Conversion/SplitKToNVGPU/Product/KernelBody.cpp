@@ -75,7 +75,6 @@ void KernelBody::buildSharedMemory(const Tiling &tiling) {
   auto view = [&](int64_t offset, int64_t bytes) {
     return bytes ? viewShared(offset, bytes) : Value();
   };
-  barrier = view(map.barrierOffset, map.combineOffset - map.barrierOffset);
   scratch = view(map.combineOffset, map.reductionOffset - map.combineOffset);
   reductions =
       view(map.reductionOffset, map.routingOffset - map.reductionOffset);
@@ -86,6 +85,9 @@ void KernelBody::buildSharedMemory(const Tiling &tiling) {
   extras = extras.drop_front(tensorMaps.size());
   ring = RingOp::create(b, tiling.getRingType(accesses, tiling.getSumLayout()),
                         viewShared(0, map.ringBytes), tensorMaps);
+  // The exchange sets up here, when the ring is done with the cluster's
+  // barrier.
+  barrier = view(map.barrierOffset, map.combineOffset - map.barrierOffset);
 }
 
 void KernelBody::letNextKernelStart(Overlap now) {
@@ -107,7 +109,8 @@ Value KernelBody::buildSchedule() {
       planned.getPartitions(), plan.schedule.slicing, plan.schedule.order,
       plan.schedule.swizzle, /*grouping=*/nullptr,
       problem.grouping ? operands[planned.plan ? 2 : 1] : Value(), routing,
-      firstBlock);
+      firstBlock, plan.schedule.multicastM, plan.schedule.multicastN,
+      plan.schedule.blocks && !plan.isStreamK());
   schedule.setGrouping(problem.grouping);
   Block *body = b.createBlock(&schedule.getRegion(), {},
                               b.getType<WorkItemType>(), b.getLoc());
@@ -176,7 +179,9 @@ void KernelBody::buildEpilogue(Value item, Value tile) {
       b, item, tile, operands.drop_front(firstInput).drop_back(),
       operands.back(),
       b.getAffineMapArrayAttr(ArrayRef(maps).drop_front(firstInput)),
-      ArrayRef(planned.widths).drop_front(firstInput));
+      ArrayRef(planned.widths).drop_front(firstInput), /*tile=*/nullptr);
+  if (planned.plan && isUnevenExtent(planned.plan->block.n))
+    epilogue.setTile(planned.getTile());
   IRMapping mapping;
   getEpilogue(op).cloneInto(&epilogue.getRegion(), mapping);
 }
@@ -266,9 +271,12 @@ OwningOpRef<gpu::GPUFuncOp> splitk::buildKernel(ArrayRef<Share> shares) {
   kernel->setAttr(gpu::GPUDialect::getKernelFuncAttrName(), b.getUnitAttr());
   KernelShape shape = first.getKernelShape();
   kernel.setKnownBlockSize(ArrayRef<int32_t>{int32_t(shape.threads), 1, 1});
-  if (shape.clusterSize > 1)
+  if (shape.getClusterBlocks() > 1)
     kernel.setKnownClusterSize(
-        ArrayRef<int32_t>{int32_t(shape.clusterSize), 1, 1});
+        ArrayRef<int32_t>{int32_t(shape.getClusterBlocks()), 1, 1});
+  if (shape.clusterTiles > 1)
+    kernel->setAttr(SplitKDialect::ClusterTilesAttrHelper::getNameStr(),
+                    b.getI64IntegerAttr(shape.clusterTiles));
   if (first.getOverlap() != Overlap::None)
     kernel->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                     b.getUnitAttr());

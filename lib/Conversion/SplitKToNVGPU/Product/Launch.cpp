@@ -126,7 +126,8 @@ Value Launch::buildTensorMap(const OperandTile &operand) {
   Dim outer = operand.isAlongK() ? operand.dim : Dim::K;
   Boxes boxes = operand.getBoxes();
   SmallVector<Dim, 3> dims = {outer, inner};
-  SmallVector<int64_t, 3> box = {boxes.getLines(), boxes.getWidth()};
+  SmallVector<int64_t, 3> box = {boxes.getLines() / operand.sharers,
+                                 boxes.getWidth()};
   if (!access.getRuns(Dim::Batch).empty()) {
     dims.insert(dims.begin(), Dim::Batch);
     box.insert(box.begin(), 1);
@@ -186,18 +187,24 @@ FailureOr<Share> Launch::prepare() {
   const std::optional<Plan> &plan = planned.plan;
   TileShape tile = planned.getTile();
   Int batch = getSize(Dim::Batch), m = getSize(Dim::M);
+  SchedulePlan schedule = plan ? plan->schedule : SchedulePlan();
+  auto countTiles = [](Int size, int64_t extent, int64_t together) {
+    return size.ceilDiv(extent * together) * together;
+  };
   // This is `Problem::getMostRowTiles`.
   Int rowTiles = planned.problem.grouping
                      ? ((m + (batch + 1) * (tile.m - 1)) / tile.m).min(m)
-                     : batch * m.ceilDiv(tile.m);
-  Int tiles = rowTiles * getSize(Dim::N).ceilDiv(tile.n);
+                     : batch * countTiles(m, tile.m, schedule.multicastM);
+  Int tiles =
+      rowTiles * countTiles(getSize(Dim::N), tile.n, schedule.multicastN);
   bool isStreamK = plan && plan->isStreamK();
   Int blocks = tiles * (isStreamK ? 1 : planned.getPartitions());
   require(blocks < kMaxBlocks + 1, "the output must have at most " +
                                        Twine(kMaxBlocks) + " tiles and slices");
   if (isStreamK)
-    blocks = (tiles * getSize(Dim::K).ceilDiv(tile.k).max(1))
-                 .min(plan->schedule.blocks);
+    blocks = tiles * getSize(Dim::K).ceilDiv(tile.k).max(1);
+  if (schedule.blocks)
+    blocks = blocks.min(*schedule.blocks);
 
   SmallVector<Value> operands = planned.op->getOperands();
   if (plan) {
@@ -245,8 +252,8 @@ LogicalResult splitk::buildLaunch(
   KernelShape shape = first.getKernelShape();
   Value one = constant(1);
   std::optional<gpu::KernelDim3> cluster;
-  if (shape.clusterSize > 1)
-    cluster = {constant(shape.clusterSize), one, one};
+  if (shape.getClusterBlocks() > 1)
+    cluster = {constant(shape.getClusterBlocks()), one, one};
   gpu::KernelDim3 threads = {constant(shape.threads), one, one};
   auto launch = gpu::LaunchFuncOp::create(
       b, intern(buildKernel(shares)), {blocks, one, one}, threads,

@@ -70,7 +70,8 @@ FailureOr<PlannedOp> PlannedOp::get(IndexedOpInterface op) {
 KernelShape PlannedOp::getKernelShape() const {
   if (!plan)
     return {reducePlan->getThreads()};
-  return {Tiling(problem, *plan).getThreads(), plan->combine.clusterSize};
+  return {Tiling(problem, *plan).getThreads(), plan->combine.clusterSize,
+          plan->schedule.getClusterTiles()};
 }
 
 TileShape PlannedOp::getTile() const {
@@ -80,7 +81,7 @@ TileShape PlannedOp::getTile() const {
 int64_t PlannedOp::getPartitions() const {
   if (!plan)
     return 1;
-  return plan->isStreamK() ? plan->schedule.blocks : plan->getBlocksPerTile();
+  return plan->isStreamK() ? *plan->schedule.blocks : plan->getBlocksPerTile();
 }
 
 int64_t PlannedOp::getSharedBytes() const {
@@ -93,14 +94,10 @@ int64_t PlannedOp::getSharedBytes() const {
 }
 
 bool PlannedOp::canShareLaunch(const PlannedOp &other) const {
-  auto describe = [](const PlannedOp &op) {
-    KernelShape shape = op.getKernelShape();
-    return std::tuple(&op.getChip(), op.getOverlap(), shape.threads,
-                      shape.clusterSize);
-  };
   auto takesGrid = [](const PlannedOp &op) {
-    return op.plan && op.plan->isStreamK();
+    return op.plan && op.plan->schedule.blocks;
   };
-  return describe(*this) == describe(other) && !takesGrid(*this) &&
+  return &getChip() == &other.getChip() && getOverlap() == other.getOverlap() &&
+         getKernelShape() == other.getKernelShape() && !takesGrid(*this) &&
          !takesGrid(other);
 }

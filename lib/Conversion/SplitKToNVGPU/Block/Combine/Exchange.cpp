@@ -71,12 +71,11 @@ void Exchange::setUpCluster() {
 }
 
 void Exchange::sendToBlock(Int owner, Int offset, ValueRange values) {
+  if (b.getKernel().clusterTiles > 1)
+    owner = b.clusterRank() - b.sliceRank() + owner;
   auto inOwner = [&](Value pointer) -> Value {
-    auto type = LLVM::LLVMPointerType::get(
-        b.getContext(),
-        llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster));
-    return LLVM::PtrToIntOp::create(
-        b, b.getI32Type(), NVVM::MapaOp::create(b, type, pointer, owner));
+    return LLVM::PtrToIntOp::create(b, b.getI32Type(),
+                                    b.inBlock(pointer, owner));
   };
   Values operands = {b.wrap(inOwner(buffer.getPointer(b.i32(0)))) +
                      offset.toI32() * elementBytes};
@@ -107,7 +106,7 @@ void Exchange::send() {
   uint32_t next = 1;
   for (uint32_t basis : source.warps.getBases())
     alongK += {basis ? 0 : std::exchange(next, 2 * next)};
-  Int sender = b.clusterRank() * warpsAlongK + b.apply(alongK, b.thread());
+  Int sender = b.sliceRank() * warpsAlongK + b.apply(alongK, b.thread());
   SwizzledIndex slot(b, source.getThreads().then(slotOf),
                      sender * order.getSize());
   LinearMap ownerOf = target.blocks.invert();

@@ -16,7 +16,7 @@ struct LastArriverBuilder : CombineBuilder {
                   Int blocks) const override {
     const Plan &plan = *planned.plan;
     Int slots = plan.isStreamK() ? tiles + blocks : tiles * plan.getParts();
-    Value sums = slots * (planned.problem.sums * plan.block.m * plan.block.n);
+    Value sums = slots * (planned.problem.sums * plan.getPaddedElements());
     Value workspace = memref::AllocOp::create(b, getAsOpFoldResult(sums),
                                               planned.problem.arithmetic.sum);
     Value tickets = TicketsOp::create(
@@ -94,8 +94,8 @@ Int LastArriver::drawTicket() {
   b.barrier(threads);
   b.when(b.thread().equals(0), [&] {
     Memory tickets(b, op.getTickets(), b.getI32Type());
-    Value counter = tickets.getPointer(item.tile * layout.blocks.getSize() +
-                                       b.clusterRank());
+    Value counter =
+        tickets.getPointer(item.tile * layout.blocks.getSize() + b.sliceRank());
     // The last ticket wraps the counter to zero for the next launch.
     Value ticket = b.inlinePtx(b.getI32Type(),
                                "atom.acq_rel.gpu.global.inc.u32 $0, [$1], $2;",

@@ -104,9 +104,9 @@ Int Epilogue::isInside(const GlobalTile &tile, const Input &input,
                        uint32_t position) {
   Int inside = hasGroup(tile, *input.access);
   if (input.access->uses(Dim::M))
-    inside = tile.isInside(position, Dim::M, type.getRows()) & inside;
+    inside = tile.isInside(position, Dim::M, op.getExtents().first) & inside;
   if (input.access->uses(Dim::N))
-    inside = tile.isInside(position, Dim::N, type.getColumns()) & inside;
+    inside = tile.isInside(position, Dim::N, op.getExtents().second) & inside;
   return inside;
 }
 
@@ -229,7 +229,7 @@ bool Epilogue::isTooLongToUnroll() const {
 void Epilogue::storeUnrolled(const GlobalTile &output, ValueRange sums,
                              ArrayRef<Run> stores) {
   for (const Run &store : stores)
-    b.when(output.isInside(store.first, type), [&] {
+    b.when(output.isInside(store.first, op.getExtents()), [&] {
       Values results =
           llvm::map_to_vector(store.registers, [&](unsigned index) {
             return compute(getArguments(sums, index));
@@ -246,7 +246,7 @@ void Epilogue::storeRolled(const GlobalTile &output, ValueRange sums,
   Values waiting;
   for (const Run &store : stores) {
     for (unsigned index : store.registers) {
-      waiting.push_back(output.isInside(store.first, type));
+      waiting.push_back(output.isInside(store.first, op.getExtents()));
       waiting.append(getArguments(sums, index));
     }
   }
@@ -267,7 +267,7 @@ void Epilogue::storeRolled(const GlobalTile &output, ValueRange sums,
   });
   ValueRange results = ValueRange(last).take_back(count);
   for (auto [index, store] : llvm::enumerate(stores))
-    b.when(output.isInside(store.first, type), [&] {
+    b.when(output.isInside(store.first, op.getExtents()), [&] {
       output.getMemory().store(output.getOffset(store.first),
                                results.slice(index * width, width));
     });
@@ -278,7 +278,10 @@ void Epilogue::emit() {
   GlobalTile output = getTile(accesses.back());
   // A thread past the edge would read a broadcast input, which for a single row
   // may be the output that another thread writes.
-  b.when(output.isInside(0, type) & b.isFirstHolder(layout), [&] {
+  Int hasAny = output.isInside(0, op.getExtents()) & b.isFirstHolder(layout);
+  if (Value isSpare = WorkItem::get(b, op.getItem()).isSpare)
+    hasAny = !b.wrap(isSpare) & hasAny;
+  b.when(hasAny, [&] {
     computeUniformValues();
     Values sums = b.unpack(op.getSource());
     SmallVector<Run> stores =

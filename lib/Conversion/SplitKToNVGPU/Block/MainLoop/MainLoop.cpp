@@ -89,7 +89,8 @@ void MainLoop::produce(Int step, ValueRange tiles) {
         tile.isGathered ? item.rowList : Value(), map, tile.getCopyWidth(),
         tiling.isCopiedAsync(tile),
         plan.pipeline.constantB && tile.dim == Dim::N &&
-            (tile.isFactor || isConstantInput(access.getValue())));
+            (tile.isFactor || isConstantInput(access.getValue())),
+        tile.sharers > 1 ? tile.sharerStride : 1);
   }
 }
 

@@ -73,7 +73,10 @@ Values splitk::lower(KernelBuilder &b, SumPartialsOp op) {
     auto reduce = [&] {
       return reduceInOrder(b, start, count, op.getPerStage(), load, combine);
     };
-    return b.when(firstSlice.isInside(run.first, type) & holds, reduce, start);
+    return b.when(
+        firstSlice.isInside(run.first, {type.getRows(), type.getColumns()}) &
+            holds,
+        reduce, start);
   });
   return {b.pack(type, sums)};
 }

@@ -6,13 +6,16 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 namespace {
-/// The output's tiles, numbered in the schedule's order.
+/// The output's tiles, numbered in the schedule's order. Those of a cluster
+/// count as one.
 class TileGrid {
 public:
   TileGrid(KernelBuilder &b, ScheduleOp op)
       : b(b), op(op), batches(b.wrap(op.getBatch()).toI32()),
-        alongM(b.wrap(op.getM()).toI32().ceilDiv(op.getTile().m)),
-        alongN(b.wrap(op.getN()).toI32().ceilDiv(op.getTile().n)) {
+        tilesM(b.wrap(op.getM()).toI32().ceilDiv(op.getTile().m)),
+        tilesN(b.wrap(op.getN()).toI32().ceilDiv(op.getTile().n)),
+        alongM(tilesM.ceilDiv(op.getMulticastM())),
+        alongN(tilesN.ceilDiv(op.getMulticastN())) {
     if (!op.getGroups())
       return;
     routing.emplace(b, op);
@@ -45,16 +48,33 @@ public:
     auto [fastIndex, across] = split(inBand, fast, limit(slow - band * width));
     Int slowIndex = band * width + across;
 
+    Int row = nFirst ? slowIndex : fastIndex;
+    Int column = nFirst ? fastIndex : slowIndex;
+    Value isSpare;
+    if (int64_t peers = b.getKernel().clusterTiles; peers > 1) {
+      Int peer = b.clusterRank() / b.getKernel().clusterSize;
+      auto [right, down] =
+          split(peer, b.i32(op.getMulticastN()), b.i32(op.getMulticastM()));
+      row = row * op.getMulticastM() + down;
+      column = column * op.getMulticastN() + right;
+      isSpare = !((row < tilesM) & (column < tilesN));
+      row = row.min(tilesM - 1);
+      column = column.min(tilesN - 1);
+      tile = tile * peers + peer;
+    }
+
     Int zero = b.i32(0);
     WorkItem item = {batch,
-                     (nFirst ? slowIndex : fastIndex) * op.getTile().m,
-                     (nFirst ? fastIndex : slowIndex) * op.getTile().n,
+                     row * op.getTile().m,
+                     column * op.getTile().n,
                      /*kBegin=*/zero,
                      /*kEnd=*/b.wrap(op.getK()).toI32(),
                      tile,
                      /*part=*/zero,
                      /*parts=*/b.i32(1),
-                     /*firstSlot=*/tile};
+                     /*firstSlot=*/tile,
+                     /*rowList=*/nullptr,
+                     isSpare};
     if (routing)
       routing->route(item);
     return item;
@@ -77,7 +97,7 @@ private:
 
   KernelBuilder &b;
   ScheduleOp op;
-  Int batches, alongM, alongN;
+  Int batches, tilesM, tilesN, alongM, alongN;
   std::optional<Routing> routing;
 };
 } // namespace
@@ -149,19 +169,30 @@ Values splitk::lower(KernelBuilder &b, ScheduleOp op) {
   // Neighbouring clusters take the same slices of neighbouring tiles, so they
   // read the same lines of A or B at the same time.
   TileGrid grid(b, op);
-  Int cluster = block / clusterSize, parts = b.i32(partitions / clusterSize);
-  // A grouped product's grid is for the most tiles that there could be.
-  Int hasWork =
-      op.getGroups() ? cluster < grid.getCount() * parts : b.boolean(true);
-  b.when(hasWork, [&] {
-    auto [part, tile] = grid.split(cluster, parts, grid.getCount());
+  Int parts = b.i32(partitions / clusterSize), count = grid.getCount() * parts;
+  auto runItem = [&](Int index) {
+    auto [part, tile] = grid.split(index, parts, grid.getCount());
     WorkItem item = grid.getItem(tile).getSlice(
         part * clusterSize + block % clusterSize, partitions, op.getTile().k,
         op.getSlicing());
     item.part = part;
     item.parts = parts;
     item.firstSlot = item.tile * item.parts;
-    item.inlineBody(b, op.getRegion());
-  });
+    return item.inlineBody(b, op.getRegion());
+  };
+  int64_t blocksEach = b.getKernel().getClusterBlocks();
+  Int cluster = block / blocksEach;
+  if (op.getPersistent()) {
+    Int clusters =
+        b.wrap(gpu::GridDimOp::create(b, gpu::Dimension::x)).toI32() /
+        blocksEach;
+    b.loop((count - cluster).ceilDiv(clusters), {}, [&](Int turn, ValueRange) {
+      return runItem(cluster + turn * clusters);
+    });
+    return {};
+  }
+  // A grouped product's grid is for the most tiles that there could be.
+  b.when(op.getGroups() ? cluster < count : b.boolean(true),
+         [&] { runItem(cluster); });
   return {};
 }
