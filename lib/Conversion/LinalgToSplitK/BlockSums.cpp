@@ -43,24 +43,6 @@ static Value getTerm(linalg::LinalgOp op) {
   return addition->getOperand(addition.getLhs() == total);
 }
 
-/// The indexing of the result of the op that has `use`, which `indexing` is
-/// for.
-static std::optional<Indexing> stepForward(LoopSpace &space, OpOperand &use,
-                                           const Indexing &indexing) {
-  Operation *user = use.getOwner();
-  if (auto op = dyn_cast<tensor::ExpandShapeOp>(user))
-    return space.expand(indexing, op.getReassociationIndices(),
-                        op.getResultType().getShape());
-  if (auto op = dyn_cast<tensor::CollapseShapeOp>(user))
-    return collapse(indexing, op.getReassociationIndices());
-  auto op = dyn_cast<linalg::LinalgOp>(user);
-  if (!op || op.getNumDpsInits() != 1 || !op.hasPureTensorSemantics())
-    return std::nullopt;
-  std::optional<Indexing> loops = solveLoops(op, use, indexing);
-  return loops ? getIndexing(op, *op.getDpsInitOperand(0), *loops)
-               : std::nullopt;
-}
-
 std::optional<BlockSums> BlockSums::match(LoopSpace &space,
                                           const Dimensions &dims,
                                           const Contraction &contraction,

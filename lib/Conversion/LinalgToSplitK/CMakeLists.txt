@@ -15,8 +15,11 @@ add_splitk_library(SplitKFromLinalg
   LinalgToSplitK.cpp
   LoopSpace.cpp
   Neighbourhood.cpp
+  Pairs.cpp
+  Prologues.cpp
   ScalarBuilder.cpp
   Shortcuts.cpp
+  Sum.cpp
   ZeroPoints.cpp
 
   LINK_LIBS

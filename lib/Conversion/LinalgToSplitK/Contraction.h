@@ -29,6 +29,10 @@ struct Contraction {
 
   static llvm::Expected<Contraction> match(linalg::LinalgOp op);
 
+  bool hasZeroPoint() const {
+    return factors[0].zeroPoint || factors[1].zeroPoint;
+  }
+
   linalg::LinalgOp op;
   std::array<Factor, 2> factors;
   Type accumulator;

@@ -2,15 +2,11 @@
 
 #include "Conversion.h"
 
-#include "BlockSums.h"
 #include "Buffers.h"
-#include "Contraction.h"
-#include "Factors.h"
-#include "Fusion.h"
-#include "Groups.h"
+#include "Pairs.h"
+#include "Sum.h"
 #include "ZeroPoints.h"
 
-#include "splitk/IR/Limits.h"
 #include "splitk/IR/Problem.h"
 #include "splitk/Planning/AnyExtent.h"
 #include "splitk/Preparation/Utils.h"
@@ -57,38 +53,6 @@ static bool hasSizes(GemmOp gemm, int64_t groups, int64_t k) {
          (ShapedType::isDynamic(k) || problem.k == k);
 }
 
-static llvm::Error checkOperands(linalg::LinalgOp op) {
-  for (Type type : op->getOperandTypes())
-    if (isa<ShapedType>(type) && !isStridedInGlobalMemory(type))
-      return refuse(type, " is not stored with strides in global memory");
-  if (op.hasPureBufferSemantics() &&
-      llvm::is_contained(op.getDpsInputs(), op.getDpsInits().front()))
-    return refuse("its output is also one of its inputs");
-  return llvm::Error::success();
-}
-
-/// Sets the maps of `op` unless they are those that it has anyway.
-static void setMaps(GemmOp op, SmallVector<AffineMap> maps,
-                    ArrayRef<Dim> unitDims) {
-  MLIRContext *context = op.getContext();
-  AffineExpr zero = getAffineConstantExpr(0, context);
-  SmallVector<AffineMap> defaults;
-  if (!op.getGrouping() && op.getFactorRegions().empty())
-    defaults = op.getFullMaps();
-  for (AffineMap &map : defaults)
-    for (Dim dim : unitDims)
-      map = map.replace(getExpr(dim, context), zero, kDims.size(), 0);
-  if (maps == defaults)
-    return;
-  llvm::SmallBitVector unused(kDims.size());
-  unused[llvm::to_underlying(Dim::Slice)] = true;
-  unused[llvm::to_underlying(Dim::Batch)] =
-      llvm::is_contained(unitDims, Dim::Batch);
-  for (AffineMap &map : maps)
-    map = compressDims(map, unused);
-  op.setIndexingMapsAttr(Builder(context).getAffineMapArrayAttr(maps));
-}
-
 namespace {
 /// Remembers the ops that a builder makes in one block, to take them back.
 class Draft : public OpBuilder::Listener {
@@ -119,214 +83,92 @@ private:
   SmallVector<Operation *> ops;
 };
 
+/// The most that a product may have. A contraction gets the first that works.
+enum class Form : uint8_t { TwoSums, Regions, Plain };
+
 /// Builds a `splitk.gemm` beside a contraction, then puts it in its place.
 class Converter {
 public:
   Converter(const Contraction &contraction, Neighbourhood &neighbourhood,
-            Draft &draft, bool batchInvariant, bool mayHaveRegions)
-      : contraction(contraction), op(contraction.op),
-        neighbourhood(neighbourhood), draft(draft), b(op.getLoc(), op, &draft),
-        loops(space.addLoops(op)), bufferFill(findBufferFill(op)),
-        batchInvariant(batchInvariant), mayHaveRegions(mayHaveRegions) {}
+            Draft &draft, bool batchInvariant, Form form)
+      : op(contraction.op), neighbourhood(neighbourhood), draft(draft),
+        b(op.getLoc(), op, &draft), loops(space.addLoops(op)),
+        bufferFill(findBufferFill(op)), batchInvariant(batchInvariant),
+        form(form) {
+    addSum(contraction);
+  }
 
   llvm::Expected<GemmOp> build();
   void commit(RewriterBase &rewriter);
+  bool hasTwoSums() const { return sums.size() > 1; }
 
 private:
-  llvm::Expected<Dimensions> chooseFactors();
-  void regroup(Dimensions &dims);
-  LogicalResult createRegions(const Dimensions &dims, const Operand &result);
-  bool hasDynamicLoop() const;
-  bool missesRegion(Dimensions dims);
-  Value addInitialValue(Epilogue &epilogue, Value sum);
-  void fuse(Epilogue &epilogue, const Dimensions &dims);
+  Sum &addSum(const Contraction &contraction) {
+    return sums.emplace_back(contraction, space, loops, neighbourhood,
+                             batchInvariant);
+  }
+  llvm::Error addSecondSum();
+  Value addInitialValue(Epilogue &epilogue, const Output &start, Value sum);
+  llvm::Error startEpilogue(Epilogue &epilogue,
+                            SmallVectorImpl<Value> &temporaries);
+  LogicalResult fuseTensors(Epilogue &epilogue);
+  void fuseBuffers(Epilogue &epilogue);
   Value getDestination(const Epilogue &epilogue);
-  bool shouldTranspose(const Dimensions &dims) const;
-  GemmOp createGemm(const Dimensions &dims, ArrayRef<Operand> others);
+  GemmOp createGemm(bool transposes, ArrayRef<Operand> others);
 
-  Contraction contraction;
   linalg::LinalgOp op;
   Neighbourhood &neighbourhood;
   Draft &draft;
   ImplicitLocOpBuilder b;
   LoopSpace space;
+  /// All sums have these.
   Indexing loops;
-  std::array<FactorSource, 2> factors;
   linalg::FillOp bufferFill;
   bool batchInvariant;
-  bool mayHaveRegions;
-  std::optional<BlockSums> blockSums;
-  /// If so, the second factor is the gathered one.
-  bool isGrouped = false;
-  /// The group of each row, and the number of groups.
-  Operand groupIndices;
-  int64_t groups = 0;
-  /// For A, B and the fold.
-  std::array<RegionParts, kFactorRegions.size()> parts;
+  Form form;
+  SmallVector<Sum, 2> sums;
+  /// If so, the sums are the two halves of one contraction.
+  std::optional<Halves> halves;
   Output output;
   /// The op that the product replaces, after those on memrefs that it takes in.
   SmallVector<Operation *> replaced;
-  /// On tensors, the contraction and the ops that its epilogue computes.
+  /// On tensors, the contractions and the ops that the epilogue computes.
   SmallVector<Operation *> fused;
   SmallVector<Value> results;
 };
 } // namespace
 
-llvm::Expected<Dimensions> Converter::chooseFactors() {
-  SmallVector<View> views;
-  for (OpOperand &operand : op->getOpOperands()) {
-    std::optional<Indexing> indexing = getIndexing(op, operand, loops);
-    if (!indexing) {
-      AffineMap map = op.getMatchingIndexingMap(&operand);
-      llvm::Error error =
-          refuse("each axis must follow one loop, but operand ",
-                 operand.getOperandNumber(), " has the map ", map);
-      // An index of 0 would do for an axis of size one.
-      if (llvm::all_of(map.getResults(), [](AffineExpr index) {
-            return isa<AffineDimExpr>(index) || index == 0;
-          }))
-        return SizeRefusal::get(std::move(error));
-      return error;
-    }
-    views.push_back({operand.get(), *indexing});
+/// Adds the other half of the first sum, or else its partner, if it has either.
+llvm::Error Converter::addSecondSum() {
+  View result = {sums[0].output.op->getResult(0), sums[0].output.indexing};
+  halves = Halves::match(space, result);
+  linalg::LinalgOp second =
+      halves ? op : findPartner(op, result.value, neighbourhood);
+  if (!second)
+    return llvm::Error::success();
+  addSum(llvm::cantFail(Contraction::match(second)));
+  if (llvm::Error error = sums[1].match(b, /*mayHaveRegions=*/true))
+    return error;
+  if (sums[0].getAccumulator() != sums[1].getAccumulator() ||
+      !sums[0].getDimensions().hasLoopsOf(sums[1].getDimensions()))
+    return refuse("its two sums differ in their types or dimensions");
+  if (!halves) {
+    // The sums keep the order of the source.
+    std::swap(sums[0], sums[1]);
+    return llvm::Error::success();
   }
-  output = {op, views.back().indexing, nullptr};
-  std::array<SmallVector<FactorSource>, 2> sources;
-  for (auto [found, factor] : llvm::zip(sources, contraction.factors))
-    found = traceFactor(
-        space,
-        {std::exchange(views[factor.operand->getOperandNumber()], {}),
-         factor.widening,
-         {}},
-        op);
-  // How far a buffer is traced depends on the ops that ask for sizes.
-  if (batchInvariant && op.hasPureBufferSemantics())
-    for (SmallVector<FactorSource> &found : sources) {
-      Type read = getElementTypeOrSelf(found.back().view.value);
-      llvm::erase_if(found, [&](const FactorSource &source) {
-        return isa<FloatType>(read) &&
-               getElementTypeOrSelf(source.view.value) != read;
-      });
-    }
-
-  // Folding a broadcast changes the roles of the loops, and may leave one
-  // without a role or a zero point with only a part of a dimension.
-  auto isComplete = [&](const Dimensions &dims) {
-    auto hasRole = [&](Loop leaf) {
-      return llvm::any_of(kDims,
-                          [&](Dim dim) { return dims.contains(dim, leaf); });
-    };
-    return llvm::all_of(space.getLeaves(loops), hasRole) &&
-           llvm::all_of(views, [&](const View &view) {
-             return !view.value || dims.canIndex(view);
-           });
-  };
-  for (const FactorSource &b : sources[1]) {
-    for (const FactorSource &a : sources[0]) {
-      std::optional<Dimensions> dims =
-          Dimensions::get(space, a.view, b.view, views.back(),
-                          batchInvariant ? loops : b.view.indexing);
-      if (dims && isComplete(*dims)) {
-        factors = {a, b};
-        return *dims;
-      }
-    }
-  }
-  return SizeRefusal::get(
-      refuse("its loops do not form a batch, M, N and K: each must run once "
-             "over two or three of A, B and the output, and the dynamic "
-             "ones of a kind must be neighbours"));
+  for (auto [half, sum] : llvm::enumerate(sums))
+    sum.getDimensions() =
+        sum.getDimensions().fix(halves->loop, static_cast<int64_t>(half));
+  return llvm::Error::success();
 }
 
-/// Moves blocks of K out of the batch, and what picks a weight into M.
-void Converter::regroup(Dimensions &dims) {
-  blockSums = BlockSums::match(space, dims, contraction, output.indexing);
-  if (blockSums) {
-    dims = blockSums->dims;
-    output = {blockSums->reduction, blockSums->output, nullptr};
-  }
-  for (Dim rows : {Dim::N, Dim::M}) {
-    std::optional<Dimensions> grouped =
-        groupRows(space, dims, neighbourhood, factors[rows == Dim::N].view,
-                  rows, batchInvariant);
-    if (!grouped ||
-        !grouped->canIndex({output.op->getResult(0), output.indexing}))
-      continue;
-    if (rows == Dim::M)
-      std::swap(factors[0], factors[1]);
-    dims = *grouped;
-    isGrouped = true;
-    return;
-  }
-}
-
-LogicalResult Converter::createRegions(const Dimensions &dims,
-                                       const Operand &result) {
-  for (Dim rows : {Dim::M, Dim::N}) {
-    const View &view = factors[rows == Dim::N].view;
-    RegionParts &own = parts[rows == Dim::N];
-    if (isGrouped && rows == Dim::N) {
-      std::optional<GroupedFactor> factor =
-          ungather(b, dims, neighbourhood, view,
-                   Access::get(result.view.value, result.map)
-                       ->createSize(b, b.getLoc(), Dim::M));
-      if (!factor)
-        return failure();
-      own = std::move(factor->parts);
-      groupIndices = factor->indices;
-      groups = factor->groups;
-    } else if (auto decoded = decodeFactor(b, dims, neighbourhood, view, rows,
-                                           batchInvariant)) {
-      own = std::move(*decoded);
-    } else if (own.operands.empty()) {
-      std::optional<Operand> shared =
-          isGrouped ? createSharedRows(b, dims, view) : std::nullopt;
-      if (!shared)
-        return failure();
-      own.operands = {*shared};
-    }
-  }
-  if (!blockSums)
-    return success();
-  std::optional<RegionParts> fold =
-      blockSums->createFold(b, dims, neighbourhood, contraction);
-  if (!fold)
-    return failure();
-  parts.back() = std::move(*fold);
-  return success();
-}
-
-bool Converter::hasDynamicLoop() const {
-  return ShapedType::isDynamic(space.getSize(space.getLeaves(loops)));
-}
-
-/// Whether a factor would be decoded or grouped if each dynamic size were one,
-/// and is not. Either changes the order of addition.
-bool Converter::missesRegion(Dimensions dims) {
-  auto dropDynamic = [&](const Axis &axis) {
-    return llvm::filter_to_vector<2>(space.getLeaves(axis), [&](Loop leaf) {
-      return ShapedType::isStatic(space.getSize(leaf));
-    });
-  };
-  for (Dim dim : kDims)
-    dims = dims.with(dim, dropDynamic(dims.getLeaves(dim)));
-  return llvm::any_of(std::array{Dim::M, Dim::N}, [&](Dim rows) {
-    const View &view = factors[rows == Dim::N].view;
-    View one = {view.value, llvm::map_to_vector<4>(view.indexing, dropDynamic)};
-    if (isGrouped && rows == Dim::N)
-      return false;
-    return (!isGrouped &&
-            groupRows(space, dims, neighbourhood, one, rows, batchInvariant)) ||
-           (!parts[rows == Dim::N].region &&
-            decodeFactor(b, dims, neighbourhood, one, rows, batchInvariant));
-  });
-}
-
-/// Adds the output's old value to `sum`, and rounds to the output's type.
-Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
-  Value init = output.op.getDpsInits().front();
-  Value old = bufferFill ? epilogue.evaluate(bufferFill, output.indexing)
-                         : epilogue.read({init, output.indexing});
+/// Adds the old value of `start` to `sum`, and rounds to its type.
+Value Converter::addInitialValue(Epilogue &epilogue, const Output &start,
+                                 Value sum) {
+  Value init = linalg::LinalgOp(start.op).getDpsInits().front();
+  Value old = bufferFill ? epilogue.evaluate(bufferFill, start.indexing)
+                         : epilogue.read({init, start.indexing});
   if (!old)
     return nullptr;
   ImplicitLocOpBuilder &body = epilogue.getBuilder();
@@ -340,24 +182,54 @@ Value Converter::addInitialValue(Epilogue &epilogue, Value sum) {
   return convert(sum, getElementTypeOrSelf(init));
 }
 
-void Converter::fuse(Epilogue &epilogue, const Dimensions &dims) {
-  if (op->getNumResults()) {
-    if (blockSums)
-      fused.push_back(op);
-    output = fuseConsumers(epilogue, space, dims, neighbourhood, output, fused);
-  } else {
-    SmallVector<Value> read = op.getDpsInputs();
-    for (auto [source, factor] : llvm::zip(factors, contraction.factors))
-      read[factor.operand->getOperandNumber()] = source.view.value;
-    output =
-        fuseBufferConsumers(epilogue, space, dims, neighbourhood, output, read);
-    if (bufferFill)
-      replaced.push_back(bufferFill);
-    for (linalg::LinalgOp next = op; next != output.op;
-         next = getNextAccess(next))
-      replaced.push_back(next);
+/// Computes the element of each sum's output.
+llvm::Error Converter::startEpilogue(Epilogue &epilogue,
+                                     SmallVectorImpl<Value> &temporaries) {
+  for (auto [number, sum] : llvm::enumerate(sums)) {
+    epilogue.setDimensions(sum.getDimensions());
+    Value total = applyZeroPoints(
+        b, epilogue, sum.getDimensions(), sum.contraction, loops,
+        sum.createStoredFactors(b), epilogue.getSum(number), temporaries);
+    sum.output.scalar =
+        total ? addInitialValue(epilogue, sum.output, total) : nullptr;
+    if (!sum.output.scalar || !epilogue.isWithinLimits())
+      return SizeRefusal::get(refuse("an epilogue cannot read its zero points "
+                                     "or its output's first value"));
   }
-  replaced.push_back(output.op);
+  return llvm::Error::success();
+}
+
+/// Fails if there are two sums, and other ops need more than one value of them.
+LogicalResult Converter::fuseTensors(Epilogue &epilogue) {
+  SmallVector<Value, 2> starts;
+  for (auto [number, sum] : llvm::enumerate(sums)) {
+    fused.append({sum.contraction.op, sum.output.op});
+    Value start = sum.output.op->getResult(0);
+    epilogue.setDimensions(sum.getDimensions());
+    epilogue.define({start, sum.output.indexing}, sum.output.scalar);
+    starts.push_back(halves ? halves->fuse(epilogue, space, number, fused)
+                            : start);
+    if (!starts.back())
+      return failure();
+  }
+  std::optional<Output> last = fuseConsumers(
+      epilogue, space, sums[0].getDimensions(), neighbourhood, starts, fused);
+  output = last.value_or(sums[0].output);
+  return success(last || !hasTwoSums());
+}
+
+void Converter::fuseBuffers(Epilogue &epilogue) {
+  Sum &sum = sums.front();
+  SmallVector<Value> read = op.getDpsInputs();
+  for (auto [source, factor] : llvm::zip(sum.factors, sum.contraction.factors))
+    read[factor.operand->getOperandNumber()] = source.view.value;
+  output = fuseBufferConsumers(epilogue, space, sum.getDimensions(),
+                               neighbourhood, sum.output, read);
+  if (bufferFill)
+    replaced.push_back(bufferFill);
+  for (linalg::LinalgOp next = op; next != output.op;
+       next = getNextAccess(next))
+    replaced.push_back(next);
 }
 
 /// The destination that the source chose, from before the fused ops wrote it.
@@ -376,45 +248,30 @@ Value Converter::getDestination(const Epilogue &epilogue) {
   return destination;
 }
 
-/// Whether the first factor looks like the weight: it alone is decoded, or its
-/// free dimension is the larger one, and runs along the output's rows.
-bool Converter::shouldTranspose(const Dimensions &dims) const {
-  bool decodesA = parts[0].region != nullptr;
-  bool decodesB = parts[1].region != nullptr;
-  // The order of addition depends on what B stores.
-  if (isGrouped || (decodesA && decodesB && batchInvariant))
-    return false;
-  if (decodesA != decodesB)
-    return decodesA;
-  Axis stored = space.getLeaves(output.indexing);
-  int64_t m = dims.getSize(Dim::M), n = dims.getSize(Dim::N);
-  return !stored.empty() && dims.contains(Dim::M, stored.back()) &&
-         ShapedType::isStatic(m) && (ShapedType::isDynamic(n) || m > n);
-}
-
-GemmOp Converter::createGemm(const Dimensions &dims, ArrayRef<Operand> others) {
+GemmOp Converter::createGemm(bool transposes, ArrayRef<Operand> others) {
   MLIRContext *context = b.getContext();
-  bool transposes = shouldTranspose(dims);
   std::array<Dim, 4> roles = {Dim::Batch, Dim::M, Dim::N, Dim::K};
-  if (transposes) {
+  if (transposes)
     std::swap(roles[1], roles[2]);
-    std::swap(parts[0], parts[1]);
-    std::swap(factors[0], factors[1]);
-  }
-  SmallVector<Operand> operands = {parts[0].operands.front(),
-                                   parts[1].operands.front()};
-  if (isGrouped)
-    operands.push_back(groupIndices);
-  for (auto [region, own] : llvm::zip(kFactorRegions, parts))
-    llvm::append_range(
-        operands, llvm::drop_begin(own.operands, region != FactorRegion::Fold));
+  Sum &first = sums.front();
+  auto &[a, firstB, firstFold] = first.parts;
+  SmallVector<Operand> operands = {a.operands.front(), firstB.operands.front()};
+  if (first.isGrouped)
+    operands.push_back(first.groupIndices);
+  llvm::append_range(operands, llvm::drop_begin(a.operands));
+  llvm::append_range(operands, llvm::drop_begin(firstB.operands));
+  llvm::append_range(operands, firstFold.operands);
+  for (const Sum &sum : llvm::drop_begin(sums))
+    for (const RegionParts &own : llvm::drop_begin(sum.parts))
+      llvm::append_range(operands, own.operands);
   llvm::append_range(operands, others);
 
   SmallVector<AffineExpr> exprs;
   SmallVector<Dim> unitDims;
   for (auto [dim, role] : llvm::zip(kDims, roles)) {
     exprs.push_back(getExpr(role, context));
-    if (dims.getSize(dim) == 1 && !(isGrouped && dim == Dim::Batch))
+    if (first.getDimensions().getSize(dim) == 1 &&
+        !(first.isGrouped && dim == Dim::Batch))
       unitDims.push_back(role);
   }
   SmallVector<Value> values;
@@ -425,25 +282,28 @@ GemmOp Converter::createGemm(const Dimensions &dims, ArrayRef<Operand> others) {
         operand.map.replaceDimsAndSymbols(exprs, {}, kDims.size(), 0));
   }
 
-  bool hasRegions = llvm::any_of(
-      parts, [](const RegionParts &own) { return own.region != nullptr; });
-  auto gemm = GemmOp::create(b, getResultTypesFor(values.back()), values,
-                             ArrayRef<NamedAttribute>(),
-                             /*numRegions=*/1 + hasRegions * parts.size());
-  for (auto [region, own] : llvm::zip(gemm.getFactorRegions(), parts))
+  bool hasRegions = llvm::any_of(first.parts, [](const RegionParts &own) {
+    return own.region != nullptr;
+  });
+  auto gemm = GemmOp::create(
+      b, getResultTypesFor(values.back()), values, ArrayRef<NamedAttribute>(),
+      /*numRegions=*/1 + hasRegions * first.parts.size());
+  for (auto [region, own] : llvm::zip(gemm.getFactorRegions(), first.parts))
     if (own.region)
       region.takeBody(*own.region);
   gemm.walk([&](IndexOp index) {
     index.setDim(roles[llvm::to_underlying(index.getDim())]);
   });
-  if (blockSums)
-    gemm.setPeriod(blockSums->period);
-  if (isGrouped)
+  if (hasTwoSums())
+    gemm.setSums(sums.size());
+  if (first.blockSums)
+    gemm.setPeriod(first.blockSums->period);
+  if (first.isGrouped)
     gemm.setGrouping(Grouping::Indices);
   GemmFlags flags = bitEnumSet(GemmFlags::None, GemmFlags::UnsignedA,
-                               factors[0].widening.isUnsigned);
-  flags =
-      bitEnumSet(flags, GemmFlags::UnsignedB, factors[1].widening.isUnsigned);
+                               first.factors[0].widening.isUnsigned);
+  flags = bitEnumSet(flags, GemmFlags::UnsignedB,
+                     first.factors[1].widening.isUnsigned);
   if (flags != GemmFlags::None)
     gemm.setFlags(flags);
   setMaps(gemm, maps, unitDims);
@@ -452,75 +312,48 @@ GemmOp Converter::createGemm(const Dimensions &dims, ArrayRef<Operand> others) {
   return gemm;
 }
 
-static llvm::Error checkSizes(const Dimensions &dims) {
-  for (Dim dim : kDims)
-    if (dims.getSize(dim) > kMaxDimension)
-      return SizeRefusal::get(refuse(getName(dim), " is ", dims.getSize(dim),
-                                     ", above the limit of ", kMaxDimension));
-  return llvm::Error::success();
-}
-
 llvm::Expected<GemmOp> Converter::build() {
-  auto refuseRegions = [&] {
-    llvm::Error error = refuse("it cannot decode, gather or fold across these "
-                               "sizes; make its tokens one axis");
-    return hasDynamicLoop() ? SizeRefusal::get(std::move(error))
-                            : std::move(error);
-  };
-  if (llvm::any_of(loops,
-                   [&](const Axis &loop) { return space.getSize(loop) == 0; }))
-    return refuse("one of its sizes is zero");
-  if (llvm::Error error = checkOperands(op))
+  bool mayHaveRegions = form != Form::Plain;
+  if (llvm::Error error = sums[0].match(b, mayHaveRegions))
     return error;
-  llvm::Expected<Dimensions> dims = chooseFactors();
-  if (!dims)
-    return dims.takeError();
-  if (llvm::Error error = checkSizes(*dims))
-    return error;
+  if (form == Form::TwoSums)
+    if (llvm::Error error = addSecondSum())
+      return error;
+  Sum &first = sums.front();
+  const Dimensions &dims = first.getDimensions();
 
-  for (auto [source, factor] : llvm::zip(factors, contraction.factors)) {
-    source = {source.createView(b), source.widening, {}};
-    if (batchInvariant)
-      source.view.value = narrowToOrigin(b, source.view.value);
-    factor.widening = source.widening;
-  }
-  if (mayHaveRegions)
-    regroup(*dims);
-  if (llvm::Error error = checkSizes(*dims))
-    return error;
-  if (!dims->canIndex({output.op.getDpsInits().front(), output.indexing}))
-    return refuseRegions();
-  SmallVector<Operand> operands;
-  for (auto [source, own] : llvm::zip(factors, parts))
-    if (!isGrouped && dims->canIndex(source.view))
-      own.operands = {
-          operands.emplace_back(dims->createOperand(b, source.view))};
-  Epilogue epilogue(space, *dims, neighbourhood, op.getLoc(),
-                    blockSums ? blockSums->accumulator
-                              : contraction.accumulator);
+  Epilogue epilogue(space, dims, neighbourhood, op.getLoc(),
+                    first.getAccumulator(), sums.size());
   SmallVector<Value> temporaries;
-  Value sum = applyZeroPoints(b, epilogue, *dims, contraction, loops, operands,
-                              temporaries);
-  output.scalar = sum ? addInitialValue(epilogue, sum) : nullptr;
-  if (!output.scalar || !epilogue.isWithinLimits())
-    return SizeRefusal::get(refuse(
-        "an epilogue cannot read its zero points or its output's first value"));
-  fuse(epilogue, *dims);
+  if (llvm::Error error = startEpilogue(epilogue, temporaries))
+    return error;
+  if (!op->getNumResults())
+    fuseBuffers(epilogue);
+  else if (failed(fuseTensors(epilogue)))
+    return refuse("its two sums do not end in one value");
+  replaced.push_back(output.op);
 
   b.setInsertionPoint(output.op);
-  SmallVector<Operand> others;
-  for (const View &input : epilogue.finish(output.scalar))
-    others.push_back(dims->createOperand(b, input));
+  SmallVector<Operand> others = epilogue.finish(b, output.scalar);
   Value destination = getDestination(epilogue);
-  others.push_back(dims->createOperand(b, {destination, output.indexing}));
-  if (mayHaveRegions &&
-      (failed(createRegions(*dims, others.back())) ||
-       (batchInvariant && hasDynamicLoop() && missesRegion(*dims))))
-    return refuseRegions();
-  GemmOp gemm = createGemm(*dims, others);
+  others.push_back(dims.createOperand(b, {destination, output.indexing}));
+  if (mayHaveRegions)
+    for (Sum &sum : sums)
+      if (llvm::Error error = sum.createRegions(b, others.back()))
+        return error;
+  bool transposes = first.shouldTranspose(output.indexing);
+  if (transposes)
+    for (Sum &sum : sums) {
+      std::swap(sum.parts[0], sum.parts[1]);
+      std::swap(sum.factors[0], sum.factors[1]);
+    }
+  if (hasTwoSums() && !canShareProduct(sums[0], sums[1]))
+    return refuse("its two sums do not have one A and alike Bs");
+
+  GemmOp gemm = createGemm(transposes, others);
   gemm.getEpilogue().takeBody(epilogue.getRegion());
-  if (mayHaveRegions && !hasSizes(gemm, groups, dims->getSize(Dim::K)))
-    return refuseRegions();
+  if (mayHaveRegions && !hasSizes(gemm, first.groups, dims.getSize(Dim::K)))
+    return first.refuseRegions();
   if (llvm::Error error = checkFactors(gemm))
     return error;
   if (Value result = gemm.getResult())
@@ -537,33 +370,33 @@ void Converter::commit(RewriterBase &rewriter) {
 
 llvm::Expected<GemmOp>
 splitk::convertContraction(RewriterBase &rewriter, linalg::LinalgOp op,
-                           Neighbourhood &neighbourhood, bool batchInvariant,
-                           function_ref<llvm::Error(GemmOp)> accept) {
+                           Neighbourhood &neighbourhood,
+                           const ConversionOptions &options) {
   llvm::Expected<Contraction> contraction = Contraction::match(op);
   if (!contraction)
     return contraction.takeError();
-  auto convert = [&](bool mayHaveRegions) {
-    Draft draft(op->getBlock());
-    Converter converter(*contraction, neighbourhood, draft, batchInvariant,
-                        mayHaveRegions);
-    llvm::Expected<GemmOp> gemm = converter.build();
-    if (gemm && accept)
-      if (llvm::Error violation = accept(*gemm))
-        gemm = std::move(violation);
-    if (gemm)
-      converter.commit(rewriter);
-    else
-      draft.discard();
-    return gemm;
-  };
+  Form form = options.mayHaveTwoSums ? Form::TwoSums : Form::Regions;
   // A zero point needs the other factor in memory, to sum it along K.
-  if (op.hasPureTensorSemantics() && !contraction->factors[0].zeroPoint &&
-      !contraction->factors[1].zeroPoint) {
-    llvm::Expected<GemmOp> gemm = convert(/*mayHaveRegions=*/true);
-    if (gemm || (batchInvariant && gemm.errorIsA<SizeRefusal>() &&
-                 isa<FloatType>(contraction->accumulator)))
+  if (!op.hasPureTensorSemantics() || contraction->hasZeroPoint())
+    form = Form::Plain;
+  while (true) {
+    Draft draft(op->getBlock());
+    Converter converter(*contraction, neighbourhood, draft,
+                        options.batchInvariant, form);
+    llvm::Expected<GemmOp> gemm = converter.build();
+    if (gemm && options.accept)
+      if (llvm::Error violation = options.accept(*gemm))
+        gemm = std::move(violation);
+    if (gemm) {
+      converter.commit(rewriter);
+      return gemm;
+    }
+    draft.discard();
+    bool decidesBits = options.batchInvariant && gemm.errorIsA<SizeRefusal>() &&
+                       isa<FloatType>(contraction->accumulator);
+    if (form == Form::Plain || (decidesBits && !converter.hasTwoSums()))
       return gemm;
     llvm::consumeError(gemm.takeError());
+    form = converter.hasTwoSums() ? Form::Regions : Form::Plain;
   }
-  return convert(/*mayHaveRegions=*/false);
 }

@@ -12,13 +12,20 @@
 
 namespace mlir::splitk {
 
-/// Builds the product, and keeps it if `accept`, when given, has no objection.
+struct ConversionOptions {
+  bool batchInvariant = false;
+  /// If so, an earlier contraction may go into the product too.
+  bool mayHaveTwoSums = false;
+  /// If given, the product is kept only if this has no objection.
+  function_ref<llvm::Error(GemmOp)> accept = nullptr;
+};
+
 /// On an error the IR is as it was. Each error for a product of floats that
 /// depends on sizes is a `SizeRefusal`.
-llvm::Expected<GemmOp>
-convertContraction(RewriterBase &rewriter, linalg::LinalgOp op,
-                   Neighbourhood &neighbourhood, bool batchInvariant = false,
-                   function_ref<llvm::Error(GemmOp)> accept = nullptr);
+llvm::Expected<GemmOp> convertContraction(RewriterBase &rewriter,
+                                          linalg::LinalgOp op,
+                                          Neighbourhood &neighbourhood,
+                                          const ConversionOptions &options);
 
 } // namespace mlir::splitk
 

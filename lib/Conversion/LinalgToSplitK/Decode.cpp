@@ -37,7 +37,7 @@ struct Density {
 /// A decode runs again in each tile that needs the element, and keeps tensor
 /// cores from reading that factor straight from shared memory. That pays where
 /// it shrinks what is read, which takes codes: a few bits for each element. It
-/// does not where wide floats are read anyway, as in an activation's norm.
+/// does not where wide floats are read anyway: that is left to `fusePrologues`.
 ///
 /// Floats that all rows share, such as a scale for each k, cost next to
 /// nothing. But one token's activations look the same, so a decision that must
@@ -59,6 +59,14 @@ static bool paysToDecode(ArrayRef<Input> inputs, Type made, Dim rows,
 bool splitk::isWithinLimits(Block &body) {
   return body.getOperations().size() <= kMaxRegionOps &&
          body.getNumArguments() <= kMaxRegionInputs;
+}
+
+void splitk::moveToFront(Input *stored, MutableArrayRef<Input> inputs,
+                         Block &body) {
+  BlockArgument old = body.getArgument(stored - inputs.begin());
+  old.replaceAllUsesWith(body.insertArgument(0U, old.getType(), old.getLoc()));
+  body.eraseArgument(old.getArgNumber());
+  std::rotate(inputs.begin(), stored, stored + 1);
 }
 
 /// Whether `operand` has each element of a factor once.
@@ -88,10 +96,7 @@ static std::optional<RegionParts> createParts(ImplicitLocOpBuilder &b,
   if (inputs.empty() || Density(*stored, rows).bits == 0 ||
       !isWithinLimits(body))
     return std::nullopt;
-  BlockArgument old = body.getArgument(stored - inputs.begin());
-  old.replaceAllUsesWith(body.insertArgument(0U, old.getType(), old.getLoc()));
-  body.eraseArgument(old.getArgNumber());
-  std::rotate(inputs.begin(), stored, stored + 1);
+  moveToFront(stored, inputs, body);
 
   RegionParts parts;
   for (const Input &input : inputs)

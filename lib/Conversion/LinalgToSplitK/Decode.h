@@ -17,6 +17,9 @@ struct RegionParts {
 /// Whether a kernel can repeat `body` for each element that a thread holds.
 bool isWithinLimits(Block &body);
 
+/// Makes `stored` the first of `inputs`, and of their arguments in `body`.
+void moveToFront(Input *stored, MutableArrayRef<Input> inputs, Block &body);
+
 /// Ends the decode in `inliner` with `element`, and puts what the factor stores
 /// first. `rows` is M or N. Fails if no input has elements along K.
 std::optional<RegionParts> finishDecode(ImplicitLocOpBuilder &b,

@@ -2,7 +2,8 @@
 
 #include "Dimensions.h"
 
-#include "splitk/IR/GemmOps.h"
+#include "Input.h"
+
 #include "splitk/Preparation/Utils.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -59,6 +60,28 @@ Dimensions Dimensions::with(Dim dim, const Axis &axis) const {
   return changed;
 }
 
+Dimensions Dimensions::fix(Loop leaf, int64_t value) const {
+  Dimensions changed = *this;
+  for (Axis &axis : changed.loops) {
+    axis = space->getLeaves(axis);
+    llvm::erase(axis, leaf);
+  }
+  changed.fixed = {leaf, value};
+  return changed;
+}
+
+std::optional<int64_t>
+Dimensions::getFixedValue(const Indexing &indexing) const {
+  if (fixed && llvm::is_contained(space->getLeaves(indexing), fixed->leaf))
+    return fixed->value;
+  return std::nullopt;
+}
+
+bool Dimensions::hasLoopsOf(const Dimensions &other) const {
+  return llvm::all_of(
+      kDims, [&](Dim dim) { return getLeaves(dim) == other.getLeaves(dim); });
+}
+
 Axis Dimensions::getLeaves(Dim dim) const {
   return space->getLeaves(loops[llvm::to_underlying(dim)]);
 }
@@ -85,9 +108,11 @@ AffineExpr Dimensions::getIndex(Run run, MLIRContext *context) const {
 }
 
 /// Whether `indexing` has each dimension's loops once each or not at all, and
-/// no other loop.
+/// no other loop but the fixed one.
 bool Dimensions::usesWholeDimensions(const Indexing &indexing) const {
   Axis used = space->getLeaves(indexing), whole;
+  if (fixed)
+    llvm::erase(used, fixed->leaf);
   for (Dim dim : kDims)
     if (Axis leaves = getLeaves(dim);
         !leaves.empty() && llvm::is_contained(used, leaves[0]))
@@ -100,11 +125,16 @@ bool Dimensions::usesWholeDimensions(const Indexing &indexing) const {
 SmallVector<Dimensions::Run> Dimensions::getRuns(const Axis &axis) const {
   SmallVector<Run> runs;
   for (Loop leaf : space->getLeaves(axis)) {
+    if (fixed && leaf == fixed->leaf) {
+      runs.push_back({.isFixed = true});
+      continue;
+    }
     Dim dim =
         *llvm::find_if(kDims, [&](Dim dim) { return contains(dim, leaf); });
     Axis leaves = getLeaves(dim);
     size_t place = llvm::find(leaves, leaf) - leaves.begin();
-    if (!runs.empty() && runs.back().dim == dim && runs.back().end == place)
+    if (!runs.empty() && !runs.back().isFixed && runs.back().dim == dim &&
+        runs.back().end == place)
       ++runs.back().end;
     else
       runs.push_back({dim, place, place + 1});
@@ -119,6 +149,8 @@ std::optional<Indices> Dimensions::getIndices(const Indexing &indexing) const {
   for (const Axis &axis : indexing) {
     Index &index = indices.emplace_back();
     for (Run run : getRuns(axis)) {
+      if (run.isFixed)
+        index = index * space->getSize(fixed->leaf) + fixed->value;
       if (run.begin == run.end)
         continue;
       int64_t size = getSize(run);
@@ -199,6 +231,17 @@ Dimensions::getReshaping(const View &view) const {
   return reshaping;
 }
 
+bool Dimensions::canIndex(const View &view) const {
+  if (!getFixedValue(view.indexing))
+    return getReshaping(view).has_value();
+  if (!isStorable(getElementTypeOrSelf(view.value)) ||
+      !usesWholeDimensions(view.indexing) ||
+      !isStridedInGlobalMemory(view.value.getType()))
+    return false;
+  std::optional<Indices> indices = getIndices(view.indexing);
+  return indices && Input{view.value, *indices}.hasMap();
+}
+
 template <typename CastOp, typename ExpandOp, typename CollapseOp>
 static Value reshape(ImplicitLocOpBuilder &b, Value value, const auto &how) {
   auto type = cast<ShapedType>(value.getType());
@@ -219,6 +262,8 @@ static Value reshape(ImplicitLocOpBuilder &b, Value value, const auto &how) {
 
 Operand Dimensions::createOperand(ImplicitLocOpBuilder &b,
                                   const View &view) const {
+  if (getFixedValue(view.indexing))
+    return Input{view.value, *getIndices(view.indexing)}.createOperand(b);
   Reshaping reshaping = *getReshaping(view);
   Value value = view.value;
   if (isa<TensorType>(value.getType()))
@@ -257,4 +302,25 @@ Value splitk::restoreShape(ImplicitLocOpBuilder &b, Value result,
       result = tensor::CastOp::create(b, type, result);
   }
   return result;
+}
+
+void splitk::setMaps(GemmOp op, SmallVector<AffineMap> maps,
+                     ArrayRef<Dim> unitDims) {
+  MLIRContext *context = op.getContext();
+  AffineExpr zero = getAffineConstantExpr(0, context);
+  SmallVector<AffineMap> defaults;
+  if (!op.getGrouping() && op.getFactorRegions().empty())
+    defaults = op.getFullMaps();
+  for (AffineMap &map : defaults)
+    for (Dim dim : unitDims)
+      map = map.replace(getExpr(dim, context), zero, kDims.size(), 0);
+  if (maps == defaults)
+    return;
+  llvm::SmallBitVector unused(kDims.size());
+  unused[llvm::to_underlying(Dim::Slice)] = true;
+  unused[llvm::to_underlying(Dim::Batch)] =
+      llvm::is_contained(unitDims, Dim::Batch);
+  for (AffineMap &map : maps)
+    map = compressDims(map, unused);
+  op.setIndexingMapsAttr(Builder(context).getAffineMapArrayAttr(maps));
 }

@@ -6,7 +6,7 @@
 #include "Index.h"
 #include "LoopSpace.h"
 
-#include "splitk/IR/Access.h"
+#include "splitk/IR/GemmOps.h"
 
 namespace mlir::splitk {
 
@@ -31,6 +31,14 @@ public:
   /// These dimensions, but with `dim` made of `axis`.
   Dimensions with(Dim dim, const Axis &axis) const;
 
+  /// These dimensions, but with `leaf` in none of them: it stands still at
+  /// `value`, and what it indexes is sliced.
+  Dimensions fix(Loop leaf, int64_t value) const;
+  /// Where the fixed loop stands, if `indexing` has it.
+  std::optional<int64_t> getFixedValue(const Indexing &indexing) const;
+
+  /// Whether each dimension has the same loops in both.
+  bool hasLoopsOf(const Dimensions &other) const;
   Axis getLeaves(Dim dim) const;
   /// May be `ShapedType::kDynamic`.
   int64_t getSize(Dim dim) const;
@@ -40,9 +48,7 @@ public:
   std::optional<Indices> getIndices(const Indexing &indexing) const;
 
   /// Whether `view`, perhaps reshaped, can be an operand of the product.
-  bool canIndex(const View &view) const {
-    return getReshaping(view).has_value();
-  }
+  bool canIndex(const View &view) const;
 
   /// Reshapes `view` until each axis holds one piece of one dimension.
   Operand createOperand(ImplicitLocOpBuilder &b, const View &view) const;
@@ -52,6 +58,12 @@ private:
   struct Run {
     Dim dim = Dim::Batch;
     size_t begin = 0, end = 0;
+    /// If so, it has only the fixed loop.
+    bool isFixed = false;
+  };
+  struct Fixed {
+    Loop leaf;
+    int64_t value;
   };
   /// A cast to the sizes that the loops know, an expansion and a collapse.
   struct Reshaping {
@@ -72,7 +84,12 @@ private:
 
   const LoopSpace *space;
   std::array<Axis, kDims.size()> loops;
+  std::optional<Fixed> fixed;
 };
+
+/// Sets the maps of `op` unless they are those that it has anyway. `maps` use
+/// none of `unitDims`.
+void setMaps(GemmOp op, SmallVector<AffineMap> maps, ArrayRef<Dim> unitDims);
 
 /// Gives `result` the shape of `original`, by undoing the views that
 /// `createOperand` made `reshaped` with.

@@ -20,10 +20,11 @@ static constexpr int64_t kMaxAbsorbedProducers = 128;
 
 Epilogue::Epilogue(LoopSpace &space, const Dimensions &dims,
                    const Neighbourhood &neighbourhood, Location loc,
-                   Type accumulator)
-    : space(space), dims(dims), neighbourhood(neighbourhood),
-      b(loc, loc.getContext()), budget(kMaxAbsorbedProducers) {
-  b.createBlock(&region, {}, accumulator, loc);
+                   Type accumulator, size_t sums)
+    : space(space), dims(&dims), neighbourhood(neighbourhood),
+      b(loc, loc.getContext()), sums(sums), budget(kMaxAbsorbedProducers) {
+  b.createBlock(&region, {}, SmallVector<Type>(sums, accumulator),
+                SmallVector<Location>(sums, loc));
 }
 
 void Epilogue::define(const View &view, Value scalar) {
@@ -59,12 +60,15 @@ Value Epilogue::read(const View &view) {
 
 Value Epilogue::addInput(const View &view) {
   for (auto [index, input] : llvm::enumerate(inputs))
-    if (input.value == view.value &&
-        space.areEqual(input.indexing, view.indexing))
-      return block().getArgument(index + 1);
-  if (!dims.canIndex(view))
+    if (const auto &[known, itsDims] = input;
+        known.value == view.value &&
+        space.areEqual(known.indexing, view.indexing) &&
+        itsDims->getFixedValue(view.indexing) ==
+            dims->getFixedValue(view.indexing))
+      return block().getArgument(sums + index);
+  if (!dims->canIndex(view))
     return nullptr;
-  inputs.push_back(view);
+  inputs.emplace_back(view, dims);
   return block().addArgument(getElementTypeOrSelf(view.value),
                              view.value.getLoc());
 }
@@ -148,18 +152,19 @@ bool Epilogue::isWithinLimits() {
          std::ssize(block().getOperations()) < kMaxEpilogueOps;
 }
 
-SmallVector<View> Epilogue::finish(Value result) {
+SmallVector<Operand> Epilogue::finish(ImplicitLocOpBuilder &outside,
+                                      Value result) {
   Operation *yield = YieldOp::create(b, result);
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block())))
     if (op.use_empty() && &op != yield)
       op.erase();
-  SmallVector<View> used;
+  SmallVector<Operand> used;
   for (auto [input, argument] :
-       llvm::zip(inputs, block().getArguments().drop_front()))
+       llvm::zip(inputs, block().getArguments().drop_front(sums)))
     if (!argument.use_empty())
-      used.push_back(input);
+      used.push_back(input.second->createOperand(outside, input.first));
   block().eraseArguments([&](BlockArgument argument) {
-    return argument != getSum() && argument.use_empty();
+    return argument.getArgNumber() >= sums && argument.use_empty();
   });
   return used;
 }

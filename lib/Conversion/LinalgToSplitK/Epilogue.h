@@ -14,10 +14,14 @@ namespace mlir::splitk {
 class Epilogue {
 public:
   Epilogue(LoopSpace &space, const Dimensions &dims,
-           const Neighbourhood &neighbourhood, Location loc, Type accumulator);
+           const Neighbourhood &neighbourhood, Location loc, Type accumulator,
+           size_t sums);
 
   ImplicitLocOpBuilder &getBuilder() { return b; }
-  Value getSum() { return block().getArgument(0); }
+  Value getSum(size_t number) { return block().getArgument(number); }
+  /// Indexes the inputs that follow by `next`, which differs only in where its
+  /// fixed loop stands.
+  void setDimensions(const Dimensions &next) { dims = &next; }
 
   /// Records that the elements of `view` are `scalar`, which depends on the
   /// sum.
@@ -35,8 +39,8 @@ public:
 
   bool isWithinLimits();
 
-  /// Ends the block with `result`, and returns the inputs that it needs.
-  SmallVector<View> finish(Value result);
+  /// Ends the block with `result`. `outside` builds the inputs that it needs.
+  SmallVector<Operand> finish(ImplicitLocOpBuilder &outside, Value result);
   Region &getRegion() { return region; }
 
 private:
@@ -47,11 +51,12 @@ private:
   Value clone(Operation *op, function_ref<Value(Value)> getOperand);
 
   LoopSpace &space;
-  const Dimensions &dims;
+  const Dimensions *dims;
   const Neighbourhood &neighbourhood;
   Region region;
   ImplicitLocOpBuilder b;
-  SmallVector<View> inputs;
+  size_t sums;
+  SmallVector<std::pair<View, const Dimensions *>> inputs;
   DenseMap<Value, std::pair<View, Value>> defined;
   /// Producers that may still be absorbed.
   int64_t budget;

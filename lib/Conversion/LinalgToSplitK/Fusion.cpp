@@ -78,39 +78,40 @@ static std::optional<Element> fuse(Epilogue &epilogue, LoopSpace &space,
   if (!isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
     return std::nullopt;
   View source = *epilogue.lookup(op->getOperand(0));
-  std::optional<Indexing> indexing;
-  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
-    indexing = space.expand(source.indexing, expand.getReassociationIndices(),
-                            expand.getResultType().getShape());
-  else
-    indexing =
-        collapse(source.indexing,
-                 cast<tensor::CollapseShapeOp>(op).getReassociationIndices());
+  std::optional<Indexing> indexing =
+      stepForward(space, op->getOpOperand(0), source.indexing);
   if (!indexing)
     return std::nullopt;
   return Element{*indexing, epilogue.read(source)};
 }
 
-Output splitk::fuseConsumers(Epilogue &epilogue, LoopSpace &space,
-                             const Dimensions &dims,
-                             const Neighbourhood &neighbourhood, Output start,
-                             SmallVectorImpl<Operation *> &fused) {
-  fused.push_back(start.op);
-  epilogue.define({start.op->getResult(0), start.indexing}, start.scalar);
+LogicalResult splitk::fuseConsumer(Epilogue &epilogue, LoopSpace &space,
+                                   Operation *op) {
+  std::optional<Element> element = fuse(epilogue, space, op);
+  if (!element || !element->scalar || !epilogue.isWithinLimits())
+    return failure();
+  epilogue.define({op->getResult(0), element->indexing}, element->scalar);
+  return success();
+}
+
+std::optional<Output>
+splitk::fuseConsumers(Epilogue &epilogue, LoopSpace &space,
+                      const Dimensions &dims,
+                      const Neighbourhood &neighbourhood, ValueRange starts,
+                      SmallVectorImpl<Operation *> &fused) {
   Frontier frontier(neighbourhood);
-  frontier.add(start.op->getResult(0));
-  Output last = std::move(start);
+  for (Value start : starts)
+    frontier.add(start);
+  std::optional<Output> last;
   while (Operation *op = frontier.takeNext()) {
-    std::optional<Element> element = fuse(epilogue, space, op);
-    if (!element || !element->scalar || !epilogue.isWithinLimits())
+    if (failed(fuseConsumer(epilogue, space, op)))
       break;
-    View view = {op->getResult(0), element->indexing};
-    epilogue.define(view, element->scalar);
+    View view = *epilogue.lookup(op->getResult(0));
     fused.push_back(op);
     // A reshape at the end stays what it is, a view.
     if (frontier.add(view.value) && isa<linalg::LinalgOp>(op) &&
         dims.canIndex(view))
-      last = {cast<linalg::LinalgOp>(op), element->indexing, element->scalar};
+      last = {cast<linalg::LinalgOp>(op), view.indexing, epilogue.read(view)};
   }
   return last;
 }

@@ -15,12 +15,18 @@ struct Output {
   Value scalar;
 };
 
-/// Adds to `epilogue` the elementwise ops and reshapes that follow `start`, and
-/// returns the last of them whose result is all that the other ops need.
-/// `fused` gets the op of `start` and each op that is added.
-Output fuseConsumers(Epilogue &epilogue, LoopSpace &space,
-                     const Dimensions &dims, const Neighbourhood &neighbourhood,
-                     Output start, SmallVectorImpl<Operation *> &fused);
+/// Defines the result of `op` in `epilogue`, if it is an elementwise op or a
+/// reshape of what is defined there.
+LogicalResult fuseConsumer(Epilogue &epilogue, LoopSpace &space, Operation *op);
+
+/// Adds to `epilogue` the elementwise ops and reshapes that follow `starts`,
+/// which it defines, and returns the last of them whose result is all that the
+/// other ops need. `fused` gets each op that is added.
+std::optional<Output> fuseConsumers(Epilogue &epilogue, LoopSpace &space,
+                                    const Dimensions &dims,
+                                    const Neighbourhood &neighbourhood,
+                                    ValueRange starts,
+                                    SmallVectorImpl<Operation *> &fused);
 
 /// The same on memrefs, for the elementwise ops that directly follow `start`.
 /// `read` has the buffers that the product reads so far.

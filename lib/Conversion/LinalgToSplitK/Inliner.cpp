@@ -140,6 +140,11 @@ static bool isOrdinary(Type type) {
   return !tensor.getEncoding() && elements > 0 && elements <= kMaxElements;
 }
 
+bool Inliner::mayInline(Operation *op) const {
+  return prologue ? prologue->takes(op)
+                  : !neighbourhood.followsProduct(op) && !quantizes(op);
+}
+
 Value Inliner::read(Value value, const Indices &indices) {
   if (Value scalar = defined.lookup(value))
     return scalar;
@@ -147,8 +152,7 @@ Value Inliner::read(Value value, const Indices &indices) {
     if (place == indices)
       return scalar;
   Value scalar;
-  if (Operation *op = value.getDefiningOp();
-      op && !neighbourhood.followsProduct(op) && !quantizes(op))
+  if (Operation *op = value.getDefiningOp(); op && mayInline(op))
     scalar = inlineProducer(value, indices);
   if (!scalar)
     scalar = load(value, indices);
@@ -201,8 +205,7 @@ Value Inliner::inlineProducer(Value value, const Indices &indices) {
 Value Inliner::inlineStructured(linalg::LinalgOp op, OpResult result,
                                 const Indices &indices) {
   AffineMap map = op.getIndexingMapMatchingResult(result);
-  if (op.getNumReductionLoops() ||
-      !map.isProjectedPermutation(/*allowZeroInResults=*/true))
+  if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
     return nullptr;
   Indices loops(op.getNumLoops());
   for (auto [expr, index] : llvm::zip(map.getResults(), indices)) {
@@ -211,12 +214,105 @@ Value Inliner::inlineStructured(linalg::LinalgOp op, OpResult result,
     else if (index != Index())
       return nullptr;
   }
+  if (op.getNumReductionLoops())
+    return inlineReduction(op, result, indices, loops);
   for (auto [loop, size] : llvm::enumerate(op.getStaticLoopRanges()))
     if (size != 1 && !map.isFunctionOfDim(loop))
       return nullptr;
   return evaluate(
       op, loops,
       op.getBlock()->getTerminator()->getOperand(result.getResultNumber()));
+}
+
+static std::optional<arith::AtomicRMWKind> getReductionKind(Operation *op) {
+  using enum arith::AtomicRMWKind;
+  return TypeSwitch<Operation *, std::optional<arith::AtomicRMWKind>>(op)
+      .Case([](arith::AddFOp) { return addf; })
+      .Case([](arith::MaximumFOp) { return maximumf; })
+      .Case([](arith::MinimumFOp) { return minimumf; })
+      .Case([](arith::MaxNumFOp) { return maxnumf; })
+      .Case([](arith::MinNumFOp) { return minnumf; })
+      .Default(std::nullopt);
+}
+
+/// What `combiner` combines with the output `total` of `op`, if no output has a
+/// part in that.
+static Value getTerm(linalg::LinalgOp op, Operation *combiner, Value total) {
+  if (!llvm::is_contained(combiner->getOperands(), total))
+    return nullptr;
+  Value term = combiner->getOperand(combiner->getOperand(0) == total);
+  auto isOutput = [&](Value value) {
+    return llvm::is_contained(op.getRegionOutputArgs(), value);
+  };
+  bool readsOutput =
+      isOutput(term) ||
+      llvm::any_of(getOpsNeededFor(term, *op.getBlock()),
+                   [&](Operation *inner) {
+                     return llvm::any_of(inner->getOperands(), isOutput);
+                   });
+  return readsOutput ? nullptr : term;
+}
+
+/// `loops` has those that index the result. K runs over the others, which is
+/// right in any order as long as they have just as many points.
+Value Inliner::inlineReduction(linalg::LinalgOp op, OpResult result,
+                               const Indices &indices, Indices loops) {
+  if (!prologue || prologue->depth <= 1 ||
+      llvm::any_of(getDigits(indices), [](const Digit &digit) {
+        return digit.isComputed() || digit.isOf(Dim::K);
+      }))
+    return nullptr;
+  AffineMap map = op.getIndexingMapMatchingResult(result);
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  Index rest = Digit{Dim::K, prologue->depth};
+  int64_t left = prologue->depth;
+  for (size_t loop : llvm::reverse(llvm::seq(sizes.size()))) {
+    if (map.isFunctionOfDim(loop))
+      continue;
+    auto parts = rest.divide(sizes[loop]);
+    if (!parts || left % sizes[loop])
+      return nullptr;
+    std::tie(rest, loops[loop]) = *parts;
+    left /= sizes[loop];
+  }
+
+  unsigned number = result.getResultNumber();
+  Operation *combiner =
+      op.getBlock()->getTerminator()->getOperand(number).getDefiningOp();
+  std::optional<arith::AtomicRMWKind> kind =
+      combiner ? getReductionKind(combiner) : std::nullopt;
+  Value term =
+      kind ? getTerm(op, combiner, op.getRegionOutputArgs()[number]) : nullptr;
+  if (left != 1 || !term)
+    return nullptr;
+
+  // As in `splitk-widen-sums`, a narrow sum is held in f32, and then its terms
+  // are not rounded if they are products.
+  Type type = term.getType();
+  Type held = type.isF64() ? type : Float32Type::get(type.getContext());
+  bool adds = kind == arith::AtomicRMWKind::addf;
+  if (!isStorable(type) || (adds && held != type && op.getNumDpsInits() != 1))
+    return nullptr;
+  auto widen = [&](Value scalar) {
+    return !scalar || held == type ? scalar
+                                   : b.create<arith::ExtFOp>(held, scalar);
+  };
+  auto product = term.getDefiningOp<arith::MulFOp>();
+  Value element;
+  if (adds && product && product->hasOneUse() && product->getParentOp() == op) {
+    Value x = widen(evaluate(op, loops, product.getLhs()));
+    Value y = widen(evaluate(op, loops, product.getRhs()));
+    element = x && y ? b.create<arith::MulFOp>(x, y) : nullptr;
+  } else {
+    element = widen(evaluate(op, loops, term));
+  }
+  Value first = read(op.getDpsInits()[number], indices);
+  if (!element || !first)
+    return nullptr;
+  Value total = b.create<RowReduceOp>(*kind, element);
+  if (!adds || !matchPattern(first, m_AnyZeroFloat()))
+    total = b.clone(combiner, {widen(first), total}, held);
+  return held == type ? total : b.create<arith::TruncFOp>(type, total);
 }
 
 Value Inliner::evaluate(linalg::LinalgOp op, const Indices &loops,
@@ -299,8 +395,9 @@ Value Inliner::createIsEqual(const Index &index, int64_t number) {
                                  b.createIndex(number));
 }
 
-/// Each element computes all the pieces and picks one, so they must be views of
-/// the same words. Pieces that have their own are better joined in memory.
+/// Each element computes all the pieces and picks one, so they should be views
+/// of the same words. Weights that have their own are better joined in memory.
+/// A prologue's few rows may, as the halves of a rotary embedding do.
 Value Inliner::inlineConcat(tensor::ConcatOp op, const Indices &indices) {
   uint64_t axis = op.getDim();
   auto getExtent = [&](Value piece) {
@@ -316,7 +413,7 @@ Value Inliner::inlineConcat(tensor::ConcatOp op, const Indices &indices) {
   for (auto [number, piece] :
        llvm::drop_begin(llvm::enumerate(op.getInputs()))) {
     Value scalar = read(piece, within);
-    if (!result || !scalar || inputs.size() != shared)
+    if (!result || !scalar || (inputs.size() != shared && !prologue))
       return nullptr;
     result = b.create<arith::SelectOp>(
         createIsEqual(parts->first, static_cast<int64_t>(number)), scalar,

@@ -47,12 +47,24 @@ public:
   void findGroup() { group.emplace(); }
   const Gather &getGroup() const { return *group; }
 
+  /// From now on the region is a prologue. It computes just the producers for
+  /// which `takes` holds, and these may reduce over a K of `depth`.
+  void makePrologue(function_ref<bool(Operation *)> takes, int64_t depth) {
+    prologue = {takes, depth};
+  }
+
   /// The input behind an argument of the block.
   const Input &getInput(Value argument) const { return inputs.at(argument); }
   /// Ends the block with `result`, and returns the inputs that it needs.
   SmallVector<Input> finish(Value result);
 
 private:
+  struct PrologueRules {
+    function_ref<bool(Operation *)> takes;
+    int64_t depth;
+  };
+
+  bool mayInline(Operation *op) const;
   Value addInput(const Input &input);
   Value load(Value value, const Indices &indices);
   Value clone(Operation *op, function_ref<Value(Value)> getOperand);
@@ -60,6 +72,8 @@ private:
                      function_ref<Value(Value)> getOperand);
   Value inlineStructured(linalg::LinalgOp op, OpResult result,
                          const Indices &indices);
+  Value inlineReduction(linalg::LinalgOp op, OpResult result,
+                        const Indices &indices, Indices loops);
   Value inlineConcat(tensor::ConcatOp op, const Indices &indices);
   Value inlineInsertion(tensor::InsertSliceOp op, const Indices &indices);
   Value createIsEqual(const Index &index, int64_t number);
@@ -72,6 +86,7 @@ private:
   DenseMap<Value, SmallVector<std::pair<Indices, Value>, 1>> known;
   SmallVector<Gather> gathers;
   std::optional<Gather> group;
+  std::optional<PrologueRules> prologue;
   /// Producers that may still be inlined.
   int64_t budget = 256;
 };

@@ -3,6 +3,7 @@
 #include "Contraction.h"
 #include "Conversion.h"
 #include "Groups.h"
+#include "Prologues.h"
 
 #include "splitk/Conversion/LinalgToSplitK/Passes.h"
 #include "splitk/Planning/Planner.h"
@@ -21,7 +22,11 @@ using namespace mlir::splitk;
 llvm::Expected<GemmOp> splitk::convertToGemm(RewriterBase &rewriter,
                                              linalg::LinalgOp op) {
   Neighbourhood neighbourhood(op->getParentOp());
-  return convertContraction(rewriter, op, neighbourhood);
+  llvm::Expected<GemmOp> gemm =
+      convertContraction(rewriter, op, neighbourhood, {});
+  if (gemm)
+    fusePrologues(rewriter, *gemm, neighbourhood, isWorthFusing);
+  return gemm;
 }
 
 namespace {
@@ -38,6 +43,12 @@ struct ConvertLinalgToSplitK
     if (chip && batchInvariant) {
       emitError(getOperation()->getLoc(),
                 "profitable-on goes by sizes, so it cannot be batch-invariant");
+      return signalPassFailure();
+    }
+    if (prologues == PrologueFusion::Always && batchInvariant) {
+      emitError(getOperation()->getLoc(),
+                "a prologue changes the order of addition, so prologues=always "
+                "cannot be batch-invariant");
       return signalPassFailure();
     }
     auto accept = [&](GemmOp gemm) -> llvm::Error {
@@ -58,8 +69,12 @@ struct ConvertLinalgToSplitK
     // Last first, so that a widening cast between two products folds into the
     // loads of the second, and does not widen the stores of the first.
     for (linalg::LinalgOp op : llvm::reverse(products)) {
-      llvm::Expected<GemmOp> gemm = convertContraction(
-          rewriter, op, neighbourhood, batchInvariant, accept);
+      // A later product may have taken it as a sum.
+      if (!neighbourhood.getPosition(op))
+        continue;
+      llvm::Expected<GemmOp> gemm =
+          convertContraction(rewriter, op, neighbourhood,
+                             {batchInvariant, /*mayHaveTwoSums=*/true, accept});
       if (gemm) {
         converted.push_back(*gemm);
         continue;
@@ -78,6 +93,13 @@ struct ConvertLinalgToSplitK
     }
     std::reverse(converted.begin(), converted.end());
     shareIndices(rewriter, converted);
+    // A `decode_a` changes the order of addition, and sizes decide on it.
+    if (prologues != PrologueFusion::Never && !batchInvariant)
+      fusePrologues(rewriter, converted, neighbourhood,
+                    [&](const Prologue &prologue) {
+                      return prologues == PrologueFusion::Always ||
+                             isWorthFusing(prologue);
+                    });
   }
 };
 } // namespace

@@ -188,3 +188,19 @@ std::optional<Indexing> splitk::solveLoops(linalg::LinalgOp op,
       return std::nullopt;
   return loops;
 }
+
+std::optional<Indexing> splitk::stepForward(LoopSpace &space, OpOperand &use,
+                                            const Indexing &indexing) {
+  Operation *user = use.getOwner();
+  if (auto op = dyn_cast<tensor::ExpandShapeOp>(user))
+    return space.expand(indexing, op.getReassociationIndices(),
+                        op.getResultType().getShape());
+  if (auto op = dyn_cast<tensor::CollapseShapeOp>(user))
+    return collapse(indexing, op.getReassociationIndices());
+  auto op = dyn_cast<linalg::LinalgOp>(user);
+  if (!op || op.getNumDpsInits() != 1 || !op.hasPureTensorSemantics())
+    return std::nullopt;
+  std::optional<Indexing> loops = solveLoops(op, use, indexing);
+  return loops ? getIndexing(op, *op.getDpsInitOperand(0), *loops)
+               : std::nullopt;
+}

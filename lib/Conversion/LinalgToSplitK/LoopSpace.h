@@ -83,6 +83,11 @@ std::optional<Indexing> getIndexing(linalg::LinalgOp op, OpOperand &operand,
 std::optional<Indexing> solveLoops(linalg::LinalgOp op, OpOperand &operand,
                                    const Indexing &indexing);
 
+/// The indexing of the result of the reshape or linalg op that has `use`, which
+/// `indexing` is for.
+std::optional<Indexing> stepForward(LoopSpace &space, OpOperand &use,
+                                    const Indexing &indexing);
+
 } // namespace mlir::splitk
 
 #endif // SPLITK_LIB_CONVERSION_LINALGTOSPLITK_LOOPSPACE_H

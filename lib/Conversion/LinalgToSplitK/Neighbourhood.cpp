@@ -115,8 +115,7 @@ void Neighbourhood::replace(RewriterBase &rewriter, ArrayRef<Operation *> ops,
     bool isDead = llvm::all_of(next->getUsers(), isSizeQuery) &&
                   wouldOpBeTriviallyDead(next) &&
                   (!next->getNumRegions() || isa<linalg::LinalgOp>(next)) &&
-                  (llvm::is_contained(fused.take_front(), next) ||
-                   !holdsContraction(next));
+                  (!holdsContraction(next) || llvm::is_contained(fused, next));
     if (!isUnreadBuffer(next) &&
         !(isDead && succeeded(answerSizeQueries(rewriter, next))))
       continue;

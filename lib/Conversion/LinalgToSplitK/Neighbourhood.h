@@ -24,7 +24,7 @@ public:
 
   /// Replaces the last of `ops` by `results` and erases the others, then erases
   /// what only they needed, and those of `fused` that nothing needs. No
-  /// contraction but the first of `fused` is erased that way.
+  /// contraction outside `fused` is erased that way.
   void replace(RewriterBase &rewriter, ArrayRef<Operation *> ops,
                ValueRange results, ArrayRef<Operation *> fused);
 

@@ -65,9 +65,11 @@ Value ScalarBuilder::simplify(Operation *op) {
   return result;
 }
 
-Value ScalarBuilder::clone(Operation *op, ValueRange operands) {
+Value ScalarBuilder::clone(Operation *op, ValueRange operands, Type type) {
   Operation *copy = b.clone(*op);
   copy->setOperands(operands);
+  if (type)
+    copy->getResult(0).setType(type);
   return simplify(copy);
 }
 

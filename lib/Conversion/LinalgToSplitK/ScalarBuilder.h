@@ -19,8 +19,8 @@ public:
   Value create(Args &&...args) {
     return simplify(OpTy::create(b, std::forward<Args>(args)...));
   }
-  /// `op` must have one result.
-  Value clone(Operation *op, ValueRange operands);
+  /// `op` must have one result. The copy's has `type`, if that is given.
+  Value clone(Operation *op, ValueRange operands, Type type = nullptr);
   Value createInteger(Type type, int64_t number);
 
   /// Returns a value of type `index`.

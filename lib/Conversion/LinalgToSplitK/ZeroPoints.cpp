@@ -57,10 +57,9 @@ Value splitk::applyZeroPoints(ImplicitLocOpBuilder &b, Epilogue &epilogue,
                               const Dimensions &dims,
                               const Contraction &contraction,
                               const Indexing &loops, ArrayRef<Operand> factors,
-                              SmallVectorImpl<Value> &temporaries) {
+                              Value sum, SmallVectorImpl<Value> &temporaries) {
   ImplicitLocOpBuilder &body = epilogue.getBuilder();
   Type type = contraction.accumulator;
-  Value sum = epilogue.getSum();
   SmallVector<Value, 2> points;
   for (auto [index, factor] : llvm::enumerate(contraction.factors)) {
     if (!factor.zeroPoint)

@@ -8,14 +8,14 @@
 
 namespace mlir::splitk {
 
-/// Returns the sum of `(a - za) * (b - zb)`, given that of `a * b`, or null if
-/// the epilogue cannot read a zero point. A zero point that may not be zero
-/// costs a sum of the other factor along K, which `b` builds as a linalg op and
-/// which is added to `temporaries`.
+/// Returns the sum of `(a - za) * (b - zb)`, given the `sum` of `a * b`, or
+/// null if the epilogue cannot read a zero point. A zero point that may not be
+/// zero costs a sum of the other factor along K, which `b` builds as a linalg
+/// op and which is added to `temporaries`.
 Value applyZeroPoints(ImplicitLocOpBuilder &b, Epilogue &epilogue,
                       const Dimensions &dims, const Contraction &contraction,
                       const Indexing &loops, ArrayRef<Operand> factors,
-                      SmallVectorImpl<Value> &temporaries);
+                      Value sum, SmallVectorImpl<Value> &temporaries);
 
 } // namespace mlir::splitk
 

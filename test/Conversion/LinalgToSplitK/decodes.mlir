@@ -1,4 +1,4 @@
-// RUN: splitk-opt %s --convert-linalg-to-splitk --mlir-print-local-scope \
+// RUN: splitk-opt %s --convert-linalg-to-splitk=prologues=never --mlir-print-local-scope \
 // RUN:   | FileCheck %s --implicit-check-not=linalg. --implicit-check-not=decode_ --implicit-check-not=splitk.lookup
 // RUN: python3 %root/test/models/Inputs/shrink.py %s %%ids=0:2 %%exponents=0:1 \
 // RUN:   | splitk-run - --device emulator --chip sm_90a --check

@@ -11,12 +11,15 @@
 
 namespace mlir::splitk {
 
+/// When a product computes its A from wide floats.
+enum class PrologueFusion : uint8_t { Auto, Always, Never };
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "splitk/Conversion/LinalgToSplitK/Passes.h.inc"
 
-/// Converts one contraction, with its neighbours, as the pass does. If it
-/// cannot, says why and changes nothing.
+/// Converts one contraction, with its neighbours, as the pass does, but into a
+/// product of one sum. If it cannot, says why and changes nothing.
 llvm::Expected<GemmOp> convertToGemm(RewriterBase &rewriter,
                                      linalg::LinalgOp op);
 

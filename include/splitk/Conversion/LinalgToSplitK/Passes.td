@@ -23,6 +23,11 @@ def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
     decode region. A factor whose matrices are gathered by an index becomes a
     grouped B, and a sum of scaled products over a batch becomes a fold.
 
+    Two contractions that share a factor and meet in elementwise ops become one
+    product of two sums, and so does one whose result is cut in halves that meet.
+    The elementwise ops and row reductions that compute A become a prologue, in
+    `decode_a`, if all their readers take it and there are few rows.
+
     Sums are reassociated and held in at least f32. Every other rounding stays.
     A product that cannot be converted is left as it is, with a remark.
 
@@ -37,6 +42,17 @@ def ConvertLinalgToSplitKPass : Pass<"convert-linalg-to-splitk"> {
            "Take only the products that splitting K should speed up on this chip">,
     Option<"batchInvariant", "batch-invariant", "bool", "false",
            "Make the bits of a result independent of the number of tokens">,
+    Option<"prologues", "prologues", "::mlir::splitk::PrologueFusion",
+           "::mlir::splitk::PrologueFusion::Auto",
+           "When to compute A in the product: auto, always or never", [{
+             ::llvm::cl::values(
+               clEnumValN(::mlir::splitk::PrologueFusion::Auto, "auto",
+                          "Where that is expected to be faster"),
+               clEnumValN(::mlir::splitk::PrologueFusion::Always, "always",
+                          "Wherever that saves a kernel"),
+               clEnumValN(::mlir::splitk::PrologueFusion::Never, "never",
+                          "Only from codes"))
+           }]>,
   ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
