@@ -1,12 +1,13 @@
 """Draws a whole function. A case depends only on its number and its chip."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from epilogues import Epilogue
 from factors import Decode, Fold, Packing, draw_packing
 from groups import draw_groups
+from layers import draw_layer
 from operands import BITS, Operand, Shape, chance, draw_operand, join
 from plans import (
     ARITHMETICS,
@@ -73,6 +74,7 @@ class _Drawer:
         """Decides on the groups, the fold and the factors that are decoded."""
         rng, math = self.rng, self.math
         self.grouping, self.period = "", 0
+        self.sums = 2 if self.kind == "gemm" and chance(rng, 0.15) else 1
         self.packings: dict[str, Packing] = {}
         if self.kind != "linalg" and chance(rng, 0.25):
             self.grouping = rng.choice(["offsets", "indices"])
@@ -140,7 +142,7 @@ class _Drawer:
         return Shape(sizes, dynamic, on_tensors, aligned, self.grouping)
 
     def count_work(self, sizes: dict[str, int]) -> int:
-        work = math.prod(sizes.values())
+        work = self.sums * math.prod(sizes.values())
         if self.grouping and "b" in sizes:
             work //= min(sizes["b"], sizes["m"])
         return work
@@ -220,6 +222,8 @@ class _Drawer:
             attributes.append(f"flags = #splitk.flags<{join(self.flags)}>")
         if self.period:
             attributes.append(f"period = {self.period}")
+        if self.sums > 1:
+            attributes.append(f"sums = {self.sums}")
         if self.grouping:
             attributes.append(f"grouping = #splitk.grouping<{self.grouping}>")
         if self.kind == "reduce" and chance(self.rng, 0.3):
@@ -289,6 +293,12 @@ class _Drawer:
         if self.grouping:
             ins.append(draw_groups(rng, shape))
         ins += [operand for region in regions.values() for operand in region.inputs]
+        if self.sums > 1:
+            own = [ins[1]]
+            for name in ["decode_b", "fold"]:
+                own += regions[name].inputs if name in regions else []
+            ins += [replace(x, name=f"second_{x.name}") for x in own]
+            epilogue.take_second_sum()
         if self.kind == "partial_gemm":
             out, mapped = self.draw_slices("d", slices, total), ins
         else:
@@ -357,6 +367,9 @@ class _Drawer:
 
 
 def draw_case(number: int, chip: str) -> Case:
+    if chance(rng := Random(f"layer {number}"), 0.08):
+        text = draw_layer(rng, number, chip)
+        return Case(number, chip, text, "integers", chance(rng, 0.1), has_pins=False)
     drawer = _Drawer(number, chip)
     text = drawer.draw_linalg() if drawer.kind == "linalg" else drawer.draw_splitk()
     # Fractions reach the low bits. They need a tolerance, which suits only
@@ -368,4 +381,5 @@ def draw_case(number: int, chip: str) -> Case:
     inputs = "random" if suits_fractions and chance(drawer.rng, 0.25) else "integers"
     is_static = not drawer.shape.dynamic & {"n", "k"}
     is_invariant = is_static and chance(drawer.rng, 0.03 if drawer.pins else 0.2)
+    is_invariant &= "row_reduce" not in text
     return Case(number, chip, text, inputs, is_invariant, bool(drawer.pins))

@@ -19,6 +19,11 @@ class Epilogue(Region):
             dims = self.shape.batched(dims)
         return self.read(draw_operand(self.rng, self.shape, name, element, dims))
 
+    def take_second_sum(self) -> None:
+        """A difference shows sums that are exchanged."""
+        self.leading.append("%second")
+        self.combine("sub", "%second")
+
     def add_input(self) -> None:
         self.combine("add", self.read_new(self.rng.choice(["n", "m", "mn", "nm"])))
 

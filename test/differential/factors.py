@@ -239,6 +239,19 @@ class Decode(_FactorRegion):
         value = self.emit(f"arith.bitcast {code} : {bits} to {real}")
         return self.emit(f"arith.extf {value} : {real} to {target}")
 
+    def draw_row_reduction(self) -> None:
+        """What is summed are signs, which add up to the same in any order."""
+        self.convert(self.rng.choice(["f32"] * 5 + ["f64"]))
+        kind = self.rng.choice(
+            ["addf"] * 4 + ["maximumf", "minimumf", "maxnumf", "minnumf"]
+        )
+        if kind != "addf":
+            self.combine("sub", self.apply(f"splitk.row_reduce {kind}", self.value))
+            return
+        sign = self.apply("math.copysign", self.constant(1), self.value)
+        total = self.cast(self.apply("splitk.row_reduce addf", sign), self.type, "i32")
+        self.combine("add", self.cast(self.compute("andi", total, 3), "i32", self.type))
+
     def draw_steps(self, target: str) -> None:
         rng = self.rng
         work = rng.choice([target, "i32"])
@@ -254,6 +267,9 @@ class Decode(_FactorRegion):
         for stem, probability in [("mul", 0.7), ("mul", 0.08), ("add", 0.15)]:
             if chance(rng, probability):
                 self.combine(stem, self.draw_operand_of_step())
+        if self.name == "a":
+            for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
+                self.draw_row_reduction()
         self.convert(target)
 
 

@@ -12,6 +12,8 @@ def is_integer(element: str) -> bool:
 class Region:
     def __init__(self, rng: Random, shape: Shape, first_type: str) -> None:
         self.rng, self.shape, self.first_type = rng, shape, first_type
+        #: The arguments ahead of the inputs.
+        self.leading = ["%first"]
         self.inputs: list[Operand] = []
         self.lines: list[str] = []
         self.value, self.type = "%first", first_type
@@ -61,7 +63,7 @@ class Region:
         self.value = self.apply(f"arith.{stem}{suffix}", self.value, other)
 
     def get_region(self, terminator: str, *more_arguments: str) -> str:
-        arguments = [f"%first: {self.first_type}"]
+        arguments = [f"{name}: {self.first_type}" for name in self.leading]
         arguments += [f"%in{i}: {x.region_type}" for i, x in enumerate(self.inputs)]
         lines = [*self.lines, f"{terminator} {self.value} : {self.type}"]
         body = "".join(f"    {line}\n" for line in lines)
