@@ -63,7 +63,7 @@ class _Writer:
         text = (
             f"linalg.generic {{indexing_maps = [{join(maps)}],"
             f" iterator_types = [{join(kinds)}]}}\n"
-            f"      {f'ins({names} : {types}) ' if ins else ''}"
+            f"      ins({names} : {types}) "
             f"outs({out.name} : {self.type(out)}) {{\n"
             f"  ^bb0({join([*arguments, f'%old: {out.element}'])}):\n"
             f"    {body}\n    linalg.yield %y : {out.element}\n  }} ->"
@@ -72,8 +72,10 @@ class _Writer:
 
     def fill(self, axes: str, element: str, value: int) -> Tensor:
         number = value if is_integer(element) else float(value)
-        body = f"%y = arith.constant {number} : {element}"
-        return self.generic([], self.empty(axes, element), body)
+        scalar, room = f"%c{len(self.lines)}", self.empty(axes, element)
+        self.lines.append(f"{scalar} = arith.constant {number} : {element}")
+        operands = f"ins({scalar} : {element}) outs({room.name} : {self.type(room)})"
+        return self.emit(f"linalg.fill {operands} ->", axes, element)
 
     def combine(self, stem: str, x: Tensor, y: Tensor) -> Tensor:
         body = f"%y = arith.{stem}f %x0, %x1 : {x.element}"

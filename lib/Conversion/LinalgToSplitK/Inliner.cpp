@@ -205,7 +205,7 @@ Value Inliner::inlineProducer(Value value, const Indices &indices) {
 Value Inliner::inlineStructured(linalg::LinalgOp op, OpResult result,
                                 const Indices &indices) {
   AffineMap map = op.getIndexingMapMatchingResult(result);
-  if (!map.isProjectedPermutation(/*allowZeroInResults=*/true))
+  if (!map.dropZeroResults().isProjectedPermutation())
     return nullptr;
   Indices loops(op.getNumLoops());
   for (auto [expr, index] : llvm::zip(map.getResults(), indices)) {
