@@ -11,8 +11,8 @@ using namespace mlir::splitk;
 
 /// These bound the searches: forward from a sum, back to its partner, and for
 /// two values that are computed alike.
-static constexpr size_t kMaxFollowers = 32, kMaxNeighbours = 128;
-static constexpr int64_t kMaxComparisons = 256;
+static constexpr size_t kMaxFollowers = 32, kMaxNeighbours = 64;
+static constexpr int64_t kMaxComparisons = 128;
 
 static bool isReshape(Operation *op) {
   return isa<tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
@@ -22,6 +22,9 @@ namespace {
 /// Tells whether two values are the same once common subexpressions are gone.
 class Comparison {
 public:
+  /// It compares no more ops than `budget` has left.
+  explicit Comparison(int64_t &budget) : budget(budget) {}
+
   bool areSame(Value x, Value y) {
     if (x == y || same.contains({x, y}))
       return true;
@@ -38,17 +41,16 @@ public:
 
 private:
   DenseSet<std::pair<Value, Value>> same;
-  int64_t budget = kMaxComparisons;
+  int64_t &budget;
 };
 } // namespace
-
-static bool areSame(Value x, Value y) { return Comparison().areSame(x, y); }
 
 //===----------------------------------------------------------------------===//
 // Two contractions
 //===----------------------------------------------------------------------===//
 
-static bool isPartner(linalg::LinalgOp op, linalg::LinalgOp other) {
+static bool isPartner(linalg::LinalgOp op, linalg::LinalgOp other,
+                      int64_t &budget) {
   if (other->getBlock() != op->getBlock() ||
       other->getOperandTypes() != op->getOperandTypes() ||
       other.getIndexingMaps() != op.getIndexingMaps())
@@ -57,8 +59,9 @@ static bool isPartner(linalg::LinalgOp op, linalg::LinalgOp other) {
       llvm::expectedToOptional(Contraction::match(other));
   return contraction && !contraction->hasZeroPoint() &&
          llvm::any_of(contraction->factors, [&](const auto &factor) {
-           return areSame(factor.operand->get(),
-                          op->getOperand(factor.operand->getOperandNumber()));
+           return Comparison(budget).areSame(
+               factor.operand->get(),
+               op->getOperand(factor.operand->getOperandNumber()));
          });
 }
 
@@ -71,6 +74,7 @@ linalg::LinalgOp splitk::findPartner(linalg::LinalgOp op, Value result,
       if (near.size() < kMaxFollowers &&
           (isElementwise(user) || isReshape(user)))
         near.insert(user);
+  int64_t budget = kMaxComparisons;
   for (size_t next = 1; next < near.size(); ++next) {
     for (Value operand : near[next]->getOperands()) {
       Operation *producer = operand.getDefiningOp();
@@ -79,7 +83,8 @@ linalg::LinalgOp splitk::findPartner(linalg::LinalgOp op, Value result,
         continue;
       auto other = dyn_cast<linalg::LinalgOp>(producer);
       if (other && looksLikeProduct(other)) {
-        if (position < neighbourhood.getPosition(op) && isPartner(op, other))
+        if (position < neighbourhood.getPosition(op) &&
+            isPartner(op, other, budget))
           return other;
       } else if (near.size() < kMaxNeighbours &&
                  (other || isReshape(producer))) {
@@ -256,7 +261,9 @@ static bool areAlike(const Operand &x, const Operand &y) {
 }
 
 static bool areSame(const Operand &x, const Operand &y) {
-  return x.map == y.map && areSame(x.view.value, y.view.value);
+  int64_t budget = kMaxComparisons;
+  return x.map == y.map &&
+         Comparison(budget).areSame(x.view.value, y.view.value);
 }
 
 static bool areAlike(const RegionParts &x, const RegionParts &y,
