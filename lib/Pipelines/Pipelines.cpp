@@ -45,9 +45,10 @@ void splitk::buildLowerBlocksPipeline(OpPassManager &pm) {
   pm.addPass(createSplitKLowerRings());
 }
 
-static void addBlockLowering(OpPassManager &pm) {
+static void addBlockLowering(OpPassManager &pm,
+                             const LaunchGenericPassOptions &plain = {}) {
   pm.addPass(createBufferizePass());
-  pm.addPass(createLaunchGenericPass());
+  pm.addPass(createLaunchGenericPass(plain));
   pm.addPass(createSplitKSplit());
   pm.addPass(createSplitKOutlineKernels());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
@@ -84,7 +85,7 @@ void splitk::buildNVVMPipeline(OpPassManager &pm,
   pm.addPass(createSplitKPlan(
       {options.chip, options.pins, options.batchInvariant, options.tuningFile,
        options.explain, options.maxClusterSize, options.gpu}));
-  addBlockLowering(pm);
+  addBlockLowering(pm, {options.chip, options.pins});
   pm.addPass(createSplitKAttachTarget({options.chip}));
   addWarpLowering(pm);
   buildLowerToNVVMPipeline(pm);

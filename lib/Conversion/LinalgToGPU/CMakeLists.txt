@@ -9,11 +9,13 @@ add_splitk_library(SplitKLinalgToGPU
 
   LINK_LIBS
   SplitKDialect
+  SplitKPlanning
   SplitKPreparation
   MLIRAffineToStandard
   MLIRAffineUtils
   MLIRControlFlowDialect
   MLIRGPUTransforms
   MLIRLLVMDialect
+  MLIRNVVMDialect
   MLIRSCFTransforms
   MLIRTransforms)

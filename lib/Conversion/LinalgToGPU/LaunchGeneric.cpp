@@ -7,7 +7,9 @@
 #include "Requirements.h"
 
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
+#include "splitk/IR/Dialect.h"
 #include "splitk/IR/FoldGuards.h"
+#include "splitk/Planning/Planner.h"
 #include "splitk/Preparation/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -15,7 +17,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/GPU/Utils/GPUUtils.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -64,8 +66,26 @@ static void serializeHostLoops(func::FuncOp function) {
   });
 }
 
+/// All threads wait, even those without work: a kernel that ended early would
+/// let the next one pass its own wait while the one before still runs.
+static void overlapWithNeighbours(gpu::LaunchFuncOp launch,
+                                  gpu::GPUFuncOp kernel) {
+  Block &body = kernel.front();
+  auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &body);
+  auto firstAccess = llvm::find_if(body, [](Operation &op) {
+    return !isMemoryEffectFree(&op) || op.hasTrait<OpTrait::IsTerminator>();
+  });
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
+  b.setInsertionPoint(&body, firstAccess);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  for (Operation *op : {launch.getOperation(), kernel.getOperation()})
+    op->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
+                b.getUnitAttr());
+}
+
 static void outline(RewriterBase &rewriter, gpu::LaunchOp launch,
-                    const AccessPatterns &patterns, SymbolTable &kernels) {
+                    const AccessPatterns &patterns, SymbolTable &kernels,
+                    bool overlaps) {
   SmallVector<Value> operands;
   StringRef host = launch->getParentOfType<func::FuncOp>().getName();
   gpu::GPUFuncOp kernel =
@@ -76,11 +96,13 @@ static void outline(RewriterBase &rewriter, gpu::LaunchOp launch,
       launch, kernel, launch.getGridSizeOperandValues(),
       launch.getBlockSizeOperandValues(), Value(), operands);
   patterns.annotate(outlined, kernel);
+  if (overlaps)
+    overlapWithNeighbours(outlined, kernel);
 }
 
 static LogicalResult launchWork(func::FuncOp function,
                                 ArrayRef<Operation *> work,
-                                SymbolTable &kernels) {
+                                SymbolTable &kernels, bool overlaps) {
   IRRewriter rewriter(function.getContext());
   SmallVector<Region *> bodies;
   SmallVector<AccessPatterns, 0> patterns;
@@ -98,15 +120,34 @@ static LogicalResult launchWork(func::FuncOp function,
   }
   sinkScalars(rewriter, function, bodies);
   for (auto [body, own] : llvm::zip_equal(bodies, patterns))
-    outline(rewriter, cast<gpu::LaunchOp>(body->getParentOp()), own, kernels);
+    outline(rewriter, cast<gpu::LaunchOp>(body->getParentOp()), own, kernels,
+            overlaps);
   (void)runRegionDCE(rewriter, function.getBody());
   return checkHostReadsNothing(function);
 }
 
 namespace {
 struct LaunchGeneric : splitk::impl::LaunchGenericPassBase<LaunchGeneric> {
+  using Base::Base;
+
+  FailureOr<bool> mayOverlap() {
+    if (chip.empty())
+      return false;
+    Location loc = getOperation().getLoc();
+    const Chip *target = lookupChip(chip);
+    if (!target)
+      return emitError(loc) << describeUnknownChip(chip);
+    PlanAttr pinned = parsePlanFields(pins, loc);
+    if (!pinned)
+      return failure();
+    return target->hasDependentLaunch() && pinned.getOverlap() != Overlap::None;
+  }
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    FailureOr<bool> overlaps = mayOverlap();
+    if (failed(overlaps))
+      return signalPassFailure();
     SmallVector<std::pair<func::FuncOp, SmallVector<Operation *>>> functions;
     for (auto function : module.getOps<func::FuncOp>()) {
       guardAgainstFolds(function);
@@ -130,7 +171,7 @@ struct LaunchGeneric : splitk::impl::LaunchGenericPassBase<LaunchGeneric> {
                     builder.getUnitAttr());
     SymbolTable kernels(device);
     for (auto &[function, work] : functions)
-      if (failed(launchWork(function, work, kernels)))
+      if (failed(launchWork(function, work, kernels, *overlaps)))
         return signalPassFailure();
 
     OpPassManager cleanUp(gpu::GPUModuleOp::getOperationName());

@@ -28,8 +28,16 @@ def LaunchGenericPass : Pass<"splitk-launch-generic", "ModuleOp"> {
     asserted, and a linalg op that reads its own output at other indices is an
     error.
 
-    These kernels make whole functions run. They are not tuned.
+    If `chip` has dependent launch and `pins` do not say `overlap = none`, each
+    kernel may start while the one before it runs. It lets the next one start at
+    once, and waits for the one before at its first access of memory.
   }];
+  let options = [
+    Option<"chip", "chip", "std::string", [{""}],
+           "The chip, such as sm_90a. Without one, no launches overlap">,
+    Option<"pins", "pins", "std::string", [{""}],
+           "Fields of a plan, of which only `overlap` counts">,
+  ];
   let dependentDialects = [
     "::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
@@ -37,7 +45,9 @@ def LaunchGenericPass : Pass<"splitk-launch-generic", "ModuleOp"> {
     "::mlir::gpu::GPUDialect",
     "::mlir::LLVM::LLVMDialect",
     "::mlir::memref::MemRefDialect",
+    "::mlir::NVVM::NVVMDialect",
     "::mlir::scf::SCFDialect",
+    "::mlir::splitk::SplitKDialect",
     "::mlir::vector::VectorDialect",
   ];
 }
