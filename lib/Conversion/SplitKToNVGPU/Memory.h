@@ -1,52 +1,11 @@
-//===- Memory.h - Loads and stores by element offset ----------------------===//
+//===- Memory.h - A product's operands in global memory -------------------===//
 
 #ifndef SPLITK_LIB_CONVERSION_SPLITKTONVGPU_MEMORY_H
 #define SPLITK_LIB_CONVERSION_SPLITKTONVGPU_MEMORY_H
 
-#include "splitk/Builder/KernelBuilder.h"
+#include "splitk/Builder/FlatMemory.h"
 
 namespace mlir::splitk {
-
-/// Reinterprets a buffer of bytes as `type`, from `firstByte` on.
-Value viewBytes(KernelBuilder &b, Value bytes, MemRefType type, Int firstByte);
-
-/// A flat buffer that is addressed in elements, even packed ones. An access of
-/// several elements is aligned to its size.
-class Memory {
-public:
-  /// `buffer` has rank 1, and holds `element` or its storage type.
-  Memory(KernelBuilder &b, Value buffer, Type element)
-      : b(b), buffer(buffer), element(element) {}
-  /// Reinterprets all of a buffer of bytes.
-  static Memory view(KernelBuilder &b, Value bytes, Type element);
-
-  Value getBuffer() const { return buffer; }
-  Int getIndex(Int offset) const;
-  /// The storage elements that `count` elements take.
-  int64_t getStoredCount(int64_t count) const;
-  /// A pointer in the NVVM address space that the buffer lies in.
-  Value getPointer(Int offset) const;
-
-  /// These move `count` elements as one opaque value.
-  Type getRawType(int64_t count) const;
-  Value loadRaw(Int offset, int64_t count) const;
-  /// Reads global memory only if `condition` holds.
-  Value loadRawOrZero(Int offset, int64_t count, Int condition) const;
-  void storeRaw(Int offset, Value raw) const;
-
-  /// Starts global memory on its way to the L2 cache, which is always safe.
-  void prefetch(Int offset) const;
-
-  Values load(Int offset, int64_t count) const;
-  void store(Int offset, ValueRange elements) const;
-
-private:
-  bool isPacked() const { return element.isInteger(4); }
-
-  KernelBuilder &b;
-  Value buffer;
-  Type element;
-};
 
 /// A point of the product's index space, as i32. The operand that it is given
 /// to ignores the dimensions that it does not use, and those may be null.
