@@ -93,8 +93,7 @@ void Memory::prefetch(Int offset) const {
   b.inlinePtx(Type(), "prefetch.global.L2 [$0];", "l", getPointer(offset));
 }
 
-Values Memory::load(Int offset, int64_t count) const {
-  Value raw = loadRaw(offset, count);
+Values Memory::unpack(Value raw, Int offset, int64_t count) const {
   Values stored = {raw};
   if (isa<VectorType>(raw.getType()))
     stored = vector::ToElementsOp::create(b, raw).getElements();

@@ -37,7 +37,11 @@ public:
   /// Starts global memory on its way to the L2 cache, which is always safe.
   void prefetch(Int offset) const;
 
-  Values load(Int offset, int64_t count) const;
+  /// The `count` elements in `raw`, which comes from `offset`.
+  Values unpack(Value raw, Int offset, int64_t count) const;
+  Values load(Int offset, int64_t count) const {
+    return unpack(loadRaw(offset, count), offset, count);
+  }
   void store(Int offset, ValueRange elements) const;
 
 private:

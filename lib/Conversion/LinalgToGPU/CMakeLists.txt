@@ -1,11 +1,19 @@
 add_splitk_library(SplitKLinalgToGPU
   AccessPatterns.cpp
+  Aliasing.cpp
   DeviceScalars.cpp
   FuseElementwise.cpp
+  Grouping.cpp
+  LaneReduction.cpp
   Launch.cpp
   LaunchGeneric.cpp
+  LongReductions.cpp
   PackedAccesses.cpp
   Requirements.cpp
+  RowKernel.cpp
+  RowProgram.cpp
+  RowSchedule.cpp
+  Stage.cpp
 
   LINK_LIBS
   SplitKDialect

@@ -56,30 +56,38 @@ static bool shouldFuse(OpOperand *use) {
          fitInOneKernel(producer, consumer);
 }
 
+/// The other ops on tensors are listed too, so that they go when they are dead.
+static SmallVector<Operation *> listOps(func::FuncOp function) {
+  IRRewriter rewriter(function.getContext());
+  SmallVector<Operation *> ops;
+  function.walk([&](Operation *op) {
+    if (llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>) ||
+        !mayReplaceDestination(op))
+      return;
+    if (isa<linalg::LinalgOp>(op) && !isa<linalg::FillOp>(op))
+      op = generalize(rewriter, cast<linalg::LinalgOp>(op));
+    ops.push_back(op);
+  });
+  return ops;
+}
+
 namespace {
 struct FuseElementwise
     : splitk::impl::FuseElementwisePassBase<FuseElementwise> {
   void runOnOperation() override {
     guardAgainstFolds(getOperation());
-    IRRewriter rewriter(&getContext());
-    // The other ops on tensors are listed so that they go when they are dead.
-    SmallVector<Operation *> ops;
-    getOperation().walk([&](Operation *op) {
-      if (llvm::none_of(op->getResultTypes(), llvm::IsaPred<TensorType>) ||
-          !mayReplaceDestination(op))
-        return;
-      if (isa<linalg::LinalgOp>(op) && !isa<linalg::FillOp>(op))
-        op = generalize(rewriter, cast<linalg::LinalgOp>(op));
-      ops.push_back(op);
-    });
-    RewritePatternSet patterns(&getContext());
-    linalg::populateElementwiseOpsFusionPatterns(patterns, shouldFuse);
+    RewritePatternSet set(&getContext());
+    linalg::populateElementwiseOpsFusionPatterns(set, shouldFuse);
+    FrozenRewritePatternSet patterns(std::move(set));
     GreedyRewriteConfig config;
     config.setScope(&getOperation().getBody())
         .setStrictness(GreedyRewriteStrictness::ExistingAndNewOps)
         .setUseTopDownTraversal();
-    if (failed(applyOpPatternsGreedily(ops, std::move(patterns), config)))
-      signalPassFailure();
+    // The driver does not return to an op whose producer has lost another user.
+    for (bool changed = true; changed;)
+      if (failed(applyOpPatternsGreedily(listOps(getOperation()), patterns,
+                                         config, &changed)))
+        return signalPassFailure();
   }
 };
 } // namespace

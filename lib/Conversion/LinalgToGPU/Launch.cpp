@@ -17,12 +17,13 @@ static Value createIndex(ImplicitLocOpBuilder &b, int64_t number) {
   return arith::ConstantIndexOp::create(b, number);
 }
 
-/// Leaves `b` in the launch's body.
-static gpu::LaunchOp createLaunch(ImplicitLocOpBuilder &b, Value blocks,
-                                  int64_t threads) {
-  Value one = createIndex(b, 1);
-  auto launch = gpu::LaunchOp::create(b, blocks, one, one,
-                                      createIndex(b, threads), one, one);
+gpu::LaunchOp splitk::createLaunch(ImplicitLocOpBuilder &b, Value blocks,
+                                   int64_t threads, int64_t sharedBytes) {
+  Value one = createIndex(b, 1), shared;
+  if (sharedBytes)
+    shared = arith::ConstantIntOp::create(b, sharedBytes, 32);
+  auto launch = gpu::LaunchOp::create(
+      b, blocks, one, one, createIndex(b, threads), one, one, shared);
   b.setInsertionPointToEnd(&launch.getBody().front());
   b.setInsertionPoint(gpu::TerminatorOp::create(b));
   return launch;

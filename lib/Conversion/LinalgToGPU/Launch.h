@@ -13,7 +13,12 @@ namespace mlir::splitk {
 /// does not follow visits its elements again, whatever its iterator type says.
 bool isSharedAmongThreads(linalg::LinalgOp op, unsigned loop);
 
-/// Replaces `op`, which has no results, by a launch that does its work.
+/// Leaves `b` in the launch's body.
+gpu::LaunchOp createLaunch(ImplicitLocOpBuilder &b, Value blocks,
+                           int64_t threads, int64_t sharedBytes = 0);
+
+/// Replaces `op`, which has no results, by a launch that does its work. Each
+/// point of its parallel loops gets a thread, which runs the others in order.
 gpu::LaunchOp moveToLaunch(RewriterBase &rewriter, Operation *op);
 
 } // namespace mlir::splitk

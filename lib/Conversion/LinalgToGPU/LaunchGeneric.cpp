@@ -2,9 +2,12 @@
 
 #include "AccessPatterns.h"
 #include "DeviceScalars.h"
+#include "Grouping.h"
 #include "Launch.h"
+#include "LongReductions.h"
 #include "PackedAccesses.h"
 #include "Requirements.h"
+#include "RowKernel.h"
 
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
 #include "splitk/IR/Dialect.h"
@@ -75,9 +78,11 @@ static void overlapWithNeighbours(gpu::LaunchFuncOp launch,
   auto firstAccess = llvm::find_if(body, [](Operation &op) {
     return !isMemoryEffectFree(&op) || op.hasTrait<OpTrait::IsTerminator>();
   });
+  bool waits = !body.getOps<NVVM::GriddepcontrolOp>().empty();
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
   b.setInsertionPoint(&body, firstAccess);
-  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  if (!waits)
+    NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
   for (Operation *op : {launch.getOperation(), kernel.getOperation()})
     op->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                 b.getUnitAttr());
@@ -94,7 +99,8 @@ static void outline(RewriterBase &rewriter, gpu::LaunchOp launch,
   rewriter.setInsertionPoint(launch);
   auto outlined = rewriter.replaceOpWithNewOp<gpu::LaunchFuncOp>(
       launch, kernel, launch.getGridSizeOperandValues(),
-      launch.getBlockSizeOperandValues(), Value(), operands);
+      launch.getBlockSizeOperandValues(), launch.getDynamicSharedMemorySize(),
+      operands);
   patterns.annotate(outlined, kernel);
   if (overlaps)
     overlapWithNeighbours(outlined, kernel);
@@ -104,24 +110,45 @@ static LogicalResult launchWork(func::FuncOp function,
                                 ArrayRef<Operation *> work,
                                 SymbolTable &kernels, bool overlaps) {
   IRRewriter rewriter(function.getContext());
-  SmallVector<Region *> bodies;
-  SmallVector<AccessPatterns, 0> patterns;
+  SmallVector<Operation *> ops;
   for (Operation *op : work) {
     // Only the host knows where a constant lies.
     op->walk([&](memref::GetGlobalOp global) { global->moveBefore(op); });
     if (failed(addRequirements(op)))
       return failure();
-    patterns.emplace_back(op);
-    gpu::LaunchOp launch =
-        moveToLaunch(rewriter, op->getNumResults() ? snapshot(op) : op);
-    if (failed(lowerPackedAccesses(rewriter, launch)))
+    if (auto structured = dyn_cast<linalg::LinalgOp>(op))
+      ops.append(splitLongReduction(structured));
+    else
+      ops.push_back(op);
+  }
+
+  SmallVector<std::unique_ptr<RowProgram>> programs = findRowPrograms(ops);
+  DenseMap<Operation *, const RowProgram *> owners;
+  for (const std::unique_ptr<RowProgram> &program : programs)
+    for (const Stage &stage : program->steps)
+      owners[stage.op] = program.get();
+  SmallVector<PlainLaunch, 0> launches;
+  for (Operation *op : ops) {
+    if (const RowProgram *program = owners.lookup(op)) {
+      if (op == program->steps.back().op)
+        launches.append(launchRowProgram(*program, overlaps));
+      continue;
+    }
+    AccessPatterns patterns(op);
+    launches.push_back(
+        {moveToLaunch(rewriter, op->getNumResults() ? snapshot(op) : op),
+         patterns});
+  }
+
+  SmallVector<Region *> bodies;
+  for (PlainLaunch &launch : launches) {
+    if (failed(lowerPackedAccesses(rewriter, launch.op)))
       return failure();
-    bodies.push_back(&launch.getBody());
+    bodies.push_back(&launch.op.getBody());
   }
   sinkScalars(rewriter, function, bodies);
-  for (auto [body, own] : llvm::zip_equal(bodies, patterns))
-    outline(rewriter, cast<gpu::LaunchOp>(body->getParentOp()), own, kernels,
-            overlaps);
+  for (const PlainLaunch &launch : launches)
+    outline(rewriter, launch.op, launch.patterns, kernels, overlaps);
   (void)runRegionDCE(rewriter, function.getBody());
   return checkHostReadsNothing(function);
 }

@@ -1,14 +1,14 @@
 // RUN: splitk-opt %s --splitk-launch-generic --split-input-file --verify-diagnostics | FileCheck %s
 
-// CHECK-LABEL: func @one_thread_for_each_sum
+// CHECK-LABEL: func @one_thread_for_each_product
 //   CHECK-DAG:   %[[BLOCKS:.+]] = arith.constant 3 : index
 //       CHECK:   gpu.launch_func @generic_kernels::@[[KERNEL:.+]] blocks in (%[[BLOCKS]],
 //       CHECK: gpu.func @[[KERNEL]]
 //       CHECK:   scf.if
 //       CHECK:     scf.for
-//       CHECK:       arith.addf
-func.func @one_thread_for_each_sum(%x: memref<64x300xf32>, %sums: memref<300xf32>) {
-  linalg.reduce { arith.addf } ins(%x : memref<64x300xf32>) outs(%sums : memref<300xf32>) dimensions = [0]
+//       CHECK:       arith.mulf
+func.func @one_thread_for_each_product(%x: memref<64x300xf32>, %products: memref<300xf32>) {
+  linalg.reduce { arith.mulf } ins(%x : memref<64x300xf32>) outs(%products : memref<300xf32>) dimensions = [0]
   return
 }
 

@@ -19,14 +19,21 @@ def FuseElementwisePass : Pass<"splitk-fuse-elementwise", "func::FuncOp"> {
 }
 
 def LaunchGenericPass : Pass<"splitk-launch-generic", "ModuleOp"> {
-  let summary = "Gives each remaining op on buffers a plain kernel";
+  let summary = "Makes plain kernels of the remaining ops on buffers";
   let description = [{
-    A linalg op on memrefs, or an `scf.parallel`, gets one thread for each point
-    of its parallel loops; that thread runs the reductions in order. Any other
+    Linalg ops on memrefs that work on the same rows share a kernel: reductions
+    of a row, and ops on its elements or its results. So do elementwise ops of
+    one size. What no other op reads is not stored. Threads share each row, and
+    make accesses of up to 16 bytes. Where that depends on dynamic sizes or
+    strides, the host chooses between two kernels. A very long reduction is cut
+    into parts, which a second kernel combines.
+
+    Any other linalg op, or an `scf.parallel`, gets one thread for each point of
+    its parallel loops; that thread runs the reductions in order. Any other
     loop, load or store gets one thread. Float arithmetic on scalars moves into
-    the kernels that use it. What dynamic sizes and strides must satisfy is
-    asserted, and a linalg op that reads its own output at other indices is an
-    error.
+    the kernels that use it. What addresses, dynamic sizes and strides must
+    satisfy is asserted, and a linalg op that reads its own output at other
+    indices is an error.
 
     If `chip` has dependent launch and `pins` do not say `overlap = none`, each
     kernel may start while the one before it runs. It lets the next one start at
