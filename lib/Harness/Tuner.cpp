@@ -284,7 +284,7 @@ mlir::splitk::tune(ModuleOp source, rt::CudaDevice &gpu,
       return failure();
   }
   OwningOpRef<ModuleOp> lowered = runPasses(source, [&](OpPassManager &pm) {
-    buildFrontEndPipeline(pm, compile.batchInvariant);
+    buildFrontEndPipeline(pm, compile.batchInvariant, compile.pins);
   });
   if (!lowered)
     return failure();

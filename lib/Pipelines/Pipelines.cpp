@@ -23,7 +23,20 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
-void splitk::buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant) {
+/// A prologue rules out some tiles and instructions, which `pins` may ask for.
+static PrologueFusion choosePrologues(StringRef pins) {
+  static constexpr StringLiteral kHarmless[] = {
+      "", "chip", "partitions", "combine", "overlap", "constant_b"};
+  auto isHarmless = [](StringRef field) {
+    return llvm::is_contained(kHarmless, field.split('=').first.trim());
+  };
+  return llvm::all_of(llvm::split(pins, ','), isHarmless)
+             ? PrologueFusion::Auto
+             : PrologueFusion::Never;
+}
+
+void splitk::buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant,
+                                   StringRef pins) {
   pm.addPass(createDropForeignPass());
   pm.addPass(createCheckCallsPass());
   pm.addPass(createDropSignsPass());
@@ -33,8 +46,10 @@ void splitk::buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant) {
   pm.addPass(createDecomposePass());
   if (batchInvariant)
     pm.addPass(createHideConstantsPass());
-  pm.addPass(createConvertLinalgToSplitKPass(
-      {.profitableOn = "", .batchInvariant = batchInvariant}));
+  pm.addPass(
+      createConvertLinalgToSplitKPass({.profitableOn = "",
+                                       .batchInvariant = batchInvariant,
+                                       .prologues = choosePrologues(pins)}));
   pm.addPass(createWidenSumsPass());
   pm.addNestedPass<func::FuncOp>(createFuseElementwisePass());
   pm.addPass(createBufferizePass());
@@ -81,7 +96,7 @@ void splitk::buildLowerToNVVMPipeline(OpPassManager &pm) {
 
 void splitk::buildNVVMPipeline(OpPassManager &pm,
                                const PipelineOptions &options) {
-  buildFrontEndPipeline(pm, options.batchInvariant);
+  buildFrontEndPipeline(pm, options.batchInvariant, options.pins);
   pm.addPass(createSplitKPlan(
       {options.chip, options.pins, options.batchInvariant, options.tuningFile,
        options.explain, options.maxClusterSize, options.gpu}));

@@ -33,7 +33,8 @@ struct PipelineOptions : PassPipelineOptions<PipelineOptions> {
 };
 
 /// Any input to splitk ops on memrefs.
-void buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant = false);
+void buildFrontEndPipeline(OpPassManager &pm, bool batchInvariant = false,
+                           StringRef pins = "");
 
 /// The parts of kernels to warp-level ops, through the pipeline level.
 void buildLowerBlocksPipeline(OpPassManager &pm);
