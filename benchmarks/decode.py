@@ -167,7 +167,7 @@ class Step:
         import torch
 
         if self.is_emulated:
-            return self.compiled
+            return partial(self.compiled)
         stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
         torch.cuda.synchronize()
         with torch.cuda.stream(stream):
@@ -197,7 +197,8 @@ class Step:
             replay()
             end.record()
         torch.cuda.synchronize()
-        return statistics.median(start.elapsed_time(end) for start, end in spans) * 1000
+        times: list[float] = [start.elapsed_time(end) for start, end in spans]
+        return statistics.median(times) * 1000
 
     def list_kernels(self, replay: Callable[[], Any]) -> list[Kernel]:
         """Where there is no GPU, ops stand for kernels."""
@@ -336,7 +337,7 @@ def main() -> int:
     rows.writerow(["case", "us", "speed-up", "error", "kernels", "compile_s"])
     results: dict[Case, Result] = {}
     for case, failure in zip(cases, failures, strict=True):
-        result = failure or workers[case].call(60, measure)
+        result: Result | Failure = failure or workers[case].call(60, measure)
         workers[case].stop()
         if isinstance(result, Failure):
             print(f"{case} failed: {result.reason[:500]}", file=sys.stderr)

@@ -64,7 +64,14 @@ def _load(request: Request, device: Device) -> None:
 
 
 def compile_problems(problems: Iterable[Problem], progress: Counter | None) -> int:
-    jobs = dict.fromkeys((problem.request, problem.device) for problem in problems)
+    return compile_requests(((x.request, x.device) for x in problems), progress)
+
+
+def compile_requests(
+    requests: Iterable[tuple[Request, Device]], progress: Counter | None = None
+) -> int:
+    """Compiles and loads each distinct one, on all cores."""
+    jobs = dict.fromkeys(requests)
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
     try:
         futures = [pool.submit(_load, *job) for job in jobs]

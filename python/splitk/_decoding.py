@@ -126,6 +126,25 @@ class Decoding(NamedTuple):
     scales: list[Scale]
 
 
+def _split_scales(format_: Format, transposes: bool) -> tuple[list[Term], list[Term]]:
+    """Those that apply along K, and those that can wait for the epilogue."""
+    inner, outer = list(format_.scales), list[Term]()
+    while inner and inner[-1].suits_epilogue and not transposes:
+        outer.insert(0, inner.pop())
+    return inner, outer
+
+
+def write_linalg_decoding(format_: Format, a: Element) -> tuple[Term, list[Term]]:
+    """A weight, in loops k and n, and the scales that it leaves to the epilogue."""
+    inner, outer = _split_scales(format_, transposes=False)
+    body = _INDEX.sub(
+        lambda x: f"linalg.index {'kn'.index(x[1])} : index",
+        _write_weight(format_, inner, a),
+    )
+    parts = tuple(part for term in (format_.code, *inner) for part in term.parts)
+    return Term(parts, body, Value("", a)), outer
+
+
 def write_decoding(
     format_: Format,
     a: Element,
@@ -138,9 +157,7 @@ def write_decoding(
     If it `transposes`, the product sums over the weight's N.
     """
     is_stored = not format_.code.text and format_.code.value.element.bytes == 1
-    inner, outer = list(format_.scales), list[Term]()
-    while inner and inner[-1].suits_epilogue and not transposes:
-        outer.insert(0, inner.pop())
+    inner, outer = _split_scales(format_, transposes)
     # To scale the sums of a block costs less than to scale each of its weights.
     sharing = math.gcd(a_block, *(x.depth_sharing or LONGEST_PERIOD for x in inner))
     period = math.gcd(sharing, LONGEST_PERIOD)

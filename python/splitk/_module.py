@@ -148,10 +148,10 @@ class Function:
         }
         device = open_device(get_common_device(list(layouts.values())))
         request = self._module._get_request(device.handle.chip)
-        attributes = [
-            _write_attributes(type_, layouts[index]) if index in layouts else "{}"
-            for index, type_ in enumerate(self._arguments)
-        ]
+        attributes = ["{}"] * len(self._arguments)
+        for index, layout in layouts.items():
+            own = write_attributes(layout, None in self._arguments[index].sizes)
+            attributes[index] = f"{{{', '.join(own)}}}"
         if any(text != "{}" for text in attributes):
             lists = ["[]"] * len(self._module._signatures)
             lists[self._index] = f"[{', '.join(attributes)}]"
@@ -173,18 +173,18 @@ class Function:
         return launch
 
 
-def _is_compiled_in(stride: int, type_: _ValueType, layout: Layout) -> bool:
+def _is_compiled_in(stride: int, layout: Layout, is_dynamic: bool) -> bool:
     # Where a size varies, so may the strides.
-    if None in type_.sizes:
+    if is_dynamic:
         return stride == 1
     axes = zip(layout.shape, layout.strides, strict=True)
     return is_dense(stride, axes) or is_common_width(abs(stride))
 
 
-def _write_attributes(type_: _ValueType, layout: Layout) -> str:
+def write_attributes(layout: Layout, is_dynamic: bool) -> list[str]:
     """Tells the compiler how an array differs from a row-major, aligned one."""
     if 0 in layout.shape:
-        return "{}"
+        return []
     attributes = []
     if layout.alignment < WIDEST_ALIGNMENT:
         attributes.append(f"splitk.alignment = {layout.alignment}")
@@ -192,11 +192,11 @@ def _write_attributes(type_: _ValueType, layout: Layout) -> str:
     axes = zip(layout.shape, layout.strides, row_major, strict=True)
     if any(size > 1 and given != usual for size, given, usual in axes):
         strides = ", ".join(
-            str(stride) if _is_compiled_in(stride, type_, layout) else "?"
+            str(stride) if _is_compiled_in(stride, layout, is_dynamic) else "?"
             for stride in layout.strides
         )
         attributes.append(f"bufferization.buffer_layout = strided<[{strides}]>")
-    return f"{{{', '.join(attributes)}}}"
+    return attributes
 
 
 class Module:

@@ -1,12 +1,40 @@
 """`torch.compile(backend="splitk")`."""
 
+import json
+import logging
+from typing import NamedTuple
+
 import pytest
+from test_quantized import load
 from test_torch import F, make, torch
+
+import splitk
+from splitk._launch import Launch
 
 
 @pytest.fixture(autouse=True)
 def fresh_dynamo():
     torch.compiler.reset()
+
+
+class Call(NamedTuple):
+    source: str
+    kernels: list
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Lists the functions that splitk runs."""
+    seen, original = [], Launch.run
+
+    def record(launch, operands):
+        (function,) = json.loads(launch._kernels.module.manifest)["functions"]
+        kernels = [x["kernel"] for x in function["launches"]]
+        seen.append(Call(launch._kernels._request.source.decode(), kernels))
+        original(launch, operands)
+
+    monkeypatch.setattr(Launch, "run", record)
+    return seen
 
 
 def compile_taking(function, device, options=None):
@@ -24,7 +52,7 @@ def run(function, *inputs, options=None):
     result, codes = run_and_get_code(compiled, *inputs)
     torch.testing.assert_close(result, function(*inputs), rtol=2e-2, atol=2e-2)
     marks = {
-        "splitk": "= torch.ops.splitk._fused.default(",
+        "splitk": "= torch.ops.splitk._subgraph.default(",
         "library": "extern_kernels.",
         "inductor": "= async_compile.",
     }
@@ -52,8 +80,111 @@ def make_inputs(device, tokens=2):
 
 
 @pytest.mark.parametrize("name", LAYERS)
-def test_leaves_no_other_kernel(device, name):
-    assert run(LAYERS[name], *make_inputs(device)) == {"splitk": 1 + (name == "swiglu")}
+def test_leaves_no_other_kernel(device, name, calls):
+    assert run(LAYERS[name], *make_inputs(device)) == {"splitk": 1}
+    assert all("generic" not in kernel for kernel in calls[0].kernels)
+
+
+def quantize(x):
+    scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-6) / 448
+    return (x / scale).clamp(-448, 448).to(torch.float8_e4m3fn), scale
+
+
+def multiply_in_fp8(x, w, v, bias, skip):
+    codes, scale = quantize(x[0])
+    w = w.to(codes.dtype)
+    columns = v[None, :, 0].float().abs()
+    return torch._scaled_mm(codes, w.T, scale, columns, bias, out_dtype=x.dtype)
+
+
+SUBGRAPHS = {
+    "siblings": lambda x, w, v, bias, skip: (x @ w.T, F.linear(x, v, bias)),
+    "rms-norm": lambda x, w, v, bias, skip: F.rms_norm(x, [512], v[0]) @ w.T,
+    "layer-norm": lambda x, w, v, bias, skip: F.layer_norm(x, [512], v[0], v[1]) @ w.T,
+    "lora": lambda x, w, v, bias, skip: x @ w.T + x @ v.T @ w[:, :16] * 0.5,
+    "gate": lambda x, w, v, bias, skip: (x[..., 256:] * x[..., :256]) @ w[:, 256:].T,
+    "two-results": lambda x, w, v, bias, skip: (y := skip + x @ w.T, y.square() @ v),
+    "bmm": lambda x, w, v, bias, skip: skip + x.bmm(w.view(2, 256, 16).repeat(1, 2, 1)),
+    "baddbmm": lambda x, w, v, bias, skip: bias.baddbmm(x, w.T.expand(2, -1, -1)),
+    "mv": lambda x, w, v, bias, skip: w @ v[0],
+    "own": lambda x, w, v, bias, skip: splitk.matmul(
+        x * 2, w.T, skip, 0.5, 2, bias, "gelu"
+    ).neg(),
+}
+
+
+@pytest.mark.parametrize("name", SUBGRAPHS)
+def test_a_subgraph_holds_what_is_around_its_products(device, name):
+    expected = {"splitk": 1, "inductor": 1} if name == "bmm" else {"splitk": 1}
+    assert run(SUBGRAPHS[name], *make_inputs(device)) == expected
+
+
+def test_siblings_are_one_launch(device, calls):
+    x, w, v, *_ = make_inputs(device)
+    run(lambda x, w, v: (x @ w.T, x @ v.T), x, w, v)
+    assert len(calls[0].kernels) == 1
+
+
+def test_products_of_bytes(device, calls):
+    x, w = (make(n, 512, device=device, dtype=torch.int8) for n in (17, 16))
+    scale = make(16, device=device, dtype=torch.float32)
+    assert run(lambda x, w, s: torch._int_mm(x, w.T) * s, x, w, scale) == {"splitk": 1}
+    assert all("gemm" in kernel for kernel in calls[0].kernels)
+
+
+@pytest.mark.gpu
+def test_fp8_with_its_quantization():
+    assert run(multiply_in_fp8, *make_inputs("cuda"))["splitk"] == 1
+
+
+@pytest.mark.parametrize("case", ["gptq-4", "awq", "packed-4", "int8-channel"])
+def test_quantized_layers_are_siblings(device, case, calls):
+    first, second = (load(case, device)[0] for _ in range(2))
+    x = make(4, 192, device=device, dtype=torch.float16) / 8
+
+    def layers(x):
+        return splitk.matmul(x, first).relu(), splitk.matmul(x, second)
+
+    assert run(layers, x) == {"splitk": 1}
+    assert ["gemm" in kernel for kernel in calls[0].kernels] == [True]
+
+
+def test_leaves_a_norm_to_a_kernel_that_runs_anyway(device, calls):
+    def layer(ids, w):
+        return F.rms_norm(w[ids], [512]) @ w.T
+
+    ids, w = torch.tensor([3, 1], device=device), make(16, 512, device=device)
+    assert run(layer, ids, w) == {"splitk": 1, "inductor": 1}
+    assert "rsqrt" not in calls[0].source
+
+
+def test_an_op_of_inductors_parts_two_subgraphs(device):
+    def layers(x, w, v):
+        y = x @ w.T
+        return (y.cos() @ v) @ w.T + y
+
+    assert run(layers, *make_inputs(device)[:3]) == {"splitk": 2, "inductor": 1}
+
+
+def test_only_what_no_kernel_may_still_write_is_constant(device, calls):
+    def layers(x, w, v):
+        y = (x @ w.T).cos()
+        results = y @ w, y @ v
+        v.neg_()
+        return results
+
+    compile_taking(layers, device)(*make_inputs(device)[:3])
+    before, after = (x.source.partition("\n")[0].split("%arg")[1:] for x in calls)
+    assert ["constant" in x for x in before] == [False, False]
+    assert ["constant" in x for x in after] == [False, True, False]
+
+
+def test_says_what_it_takes_and_leaves(caplog):
+    x, w = make(2, 512), make(16, 512)
+    with caplog.at_level(logging.INFO, "splitk"):
+        run(lambda x, w: (x @ w.T, x.double() @ w.double().T), x, w)
+    assert "took mm(bfloat16[2, 512], bfloat16[512, 16])" in caplog.text
+    assert "left mm_1(float64[2, 512], float64[512, 16]): it multiplies" in caplog.text
 
 
 def test_stops_fusing_at_a_value_that_is_needed(device):
@@ -64,11 +195,11 @@ def test_stops_fusing_at_a_value_that_is_needed(device):
     assert run(layer, *make_inputs(device)[:2]) == {"splitk": 1, "inductor": 1}
 
 
-def test_stops_fusing_before_the_epilogue_is_too_large(device):
+def test_a_chain_may_be_longer_than_an_epilogue(device):
     x, w = make(4, 512, device=device).float(), make(512, 8, device=device).float()
     addends = [make(4, 8, device=device).float() for _ in range(40)]
     calls = run(lambda x, w, *others: sum(others, x @ w), x, w, *addends)
-    assert calls == {"splitk": 1, "inductor": 1}
+    assert calls == {"splitk": 1}
 
 
 def test_reads_inputs_before_they_are_overwritten(device):
@@ -100,12 +231,12 @@ def test_leaves_large_products_unless_asked(device):
 def test_inductor_pads_only_the_products_that_it_keeps(device, monkeypatch):
     from torch._inductor.fx_passes import pad_mm
 
-    from splitk.torch import _backend
+    from splitk.torch import _selection
 
     if device == "cpu":
         monkeypatch.setattr(pad_mm, "check_device", lambda *_: True)
         monkeypatch.setattr(pad_mm, "has_triton", lambda: True)
-        monkeypatch.setattr(_backend, "_should_take", lambda *call: call[3] == 512)
+        monkeypatch.setattr(_selection, "find_objection", lambda *call: call[4] != 512)
     for k, calls in (512, {"splitk": 1}), (64, {"library": 1, "inductor": 2}):
         x, w = make(4, k, device=device), make(16, k, device=device)
         options = {"force_shape_pad": True}
@@ -134,7 +265,7 @@ def take_on(monkeypatch):
                 for shape in [(2, 512), (512, 16)]
             )
             graph = make_fx(lambda a, b: a.mm(b), table)(a, b).graph
-        _backend._TakeProducts(takes_all, batch_invariant, [])(graph)
+        _backend.take_subgraphs(graph, takes_all, batch_invariant)
         return [str(x.target) for x in graph.nodes if x.op == "call_function"]
 
     yield take
@@ -144,14 +275,14 @@ def take_on(monkeypatch):
 @pytest.mark.parametrize(
     ("chip", "dtype", "op"),
     [
-        ("sm_90a", torch.bfloat16, "splitk._fused.default"),
-        ("sm_75", torch.float16, "splitk._fused.default"),
+        ("sm_90a", torch.bfloat16, "splitk._subgraph.default"),
+        ("sm_75", torch.float16, "splitk._subgraph.default"),
         ("sm_75", torch.bfloat16, "aten.mm.default"),
         ("sm_70", torch.float16, "aten.mm.default"),
     ],
 )
 def test_leaves_what_a_gpu_cannot_run(take_on, chip, dtype, op):
-    assert take_on(chip, dtype) == [op]
+    assert take_on(chip, dtype)[0] == op
 
 
 @pytest.fixture
@@ -197,7 +328,7 @@ def test_guards_once_on_a_symbolic_size(is_worthwhile, m, n, k, answer, guards):
 
 
 def test_batch_invariance_on_older_gpus(take_on):
-    assert "splitk._fused.default" in take_on("sm_75", torch.bfloat16, True, True)
+    assert "splitk._subgraph.default" in take_on("sm_75", torch.bfloat16, True, True)
     with pytest.raises(NotImplementedError, match=r"batch-invariant.*sm_70"):
         take_on("sm_70", torch.float16, True, True)
 
@@ -216,11 +347,30 @@ def test_runs_the_callers_passes_first(count):
     assert seen == [True] * (1 if count is None else count)
 
 
-def test_dynamic_tokens(device):
-    compiled = compile_taking(LAYERS["residual"], device)
-    for tokens in 2, 3, 5, 0:
+@pytest.mark.parametrize("name", ["residual", "rms-norm", "two-results", "baddbmm"])
+def test_dynamic_tokens(device, name, calls):
+    layer = (LAYERS | SUBGRAPHS)[name]
+    compiled = compile_taking(layer, device)
+    for tokens in 2, 3, 5, 4, 0:
         inputs = make_inputs(device, tokens)
-        torch.testing.assert_close(compiled(*inputs), LAYERS["residual"](*inputs))
+        torch.testing.assert_close(
+            compiled(*inputs), layer(*inputs), rtol=0.02, atol=0.02
+        )
+    assert calls[1] == calls[2]
+    assert ["?x" in x.source for x in calls] == [False, True, True, False]
+
+
+def test_training(device):
+    def layer(x, w, v):
+        y = F.rms_norm(x, [512])
+        return x + (F.silu(y @ w.T) * (y @ v.T)) @ w
+
+    def differentiate(function):
+        inputs = [x.float().requires_grad_() for x in make_inputs(device)[:3]]
+        return torch.autograd.grad(function(*inputs).sum(), inputs)
+
+    ours, theirs = differentiate(compile_taking(layer, device)), differentiate(layer)
+    torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-2)
 
 
 def test_weight_gradient(device, compiles):
@@ -228,7 +378,7 @@ def test_weight_gradient(device, compiles):
     layer = torch.nn.Linear(128, 16, bias=False).to(x)
     compile_taking(layer, device)(x).backward(grad)
     torch.testing.assert_close(layer.weight.grad, grad.T @ x)
-    assert any(b"memref<16x512xbf16" in request.source for request in compiles)
+    assert any(b"tensor<16x128xbf16" in request.source for request in compiles)
 
 
 @pytest.mark.gpu

@@ -254,12 +254,12 @@ def test_the_backend_takes_grouped_mm(device):
 
 
 def test_the_backend_leaves_large_groups(graphs, monkeypatch):  # noqa: F811
-    from splitk.torch import _backend
+    from splitk.torch import _selection
 
-    def should_take(factor, m, n, k, takes_all):
-        return _backend.is_worthwhile(factor.device, m, 4096, k)
+    def find_objection(factor, batch, m, n, k, takes_all):
+        return None if _selection.is_worthwhile(factor.device, m, 4096, k) else "large"
 
-    monkeypatch.setattr(_backend, "_should_take", should_take)
+    monkeypatch.setattr(_selection, "find_objection", find_objection)
     compiled, w = compile_taking(use_pytorch, "cpu"), make(G, N, 512).mT
     for tokens in 7, 9, 64 * G, 64 * G + 1:
         compiled(make(tokens, 512), w, ENDS)

@@ -25,13 +25,15 @@ def graphs(monkeypatch):
     """Lists Inductor's final graphs, and runs them instead of generating code."""
     from functorch.compile import make_boxed_func
     from torch._inductor import compile_fx
+    from torch._inductor.virtualized import V
 
     from splitk.torch import _backend
 
     modules = []
 
     def interpret(module, inputs, **_):
-        compile_fx._recursive_post_grad_passes(module)
+        with V.set_fake_mode(torch._guards.detect_fake_mode(inputs)):
+            compile_fx._recursive_post_grad_passes(module)
         modules.extend(module.modules())
         module.recompile()
         return make_boxed_func(module.forward)
@@ -56,7 +58,7 @@ def assert_all_taken(graphs):
         if node.target is torch.ops.splitk.matmul.default:
             assert node.args[10:11] == (True,), "batch_invariant"
     ops = [str(node.target) for node in nodes]
-    assert any(op.startswith(("splitk._fused", "splitk.matmul")) for op in ops)
+    assert any(op.startswith(("splitk._subgraph", "splitk.matmul")) for op in ops)
     for name in "mm.", "mv.", "dot.", "convolution", "sum.", "mean.", "var.", "div.":
         assert not [op for op in ops if name in op]
 
@@ -146,11 +148,18 @@ def test_no_spelling_escapes(device, name, graphs):
 @pytest.mark.parametrize("name", ["addmm", "baddbmm"])
 def test_an_addend_and_an_out_dtype(device, name):
     """PyTorch 2.11 cannot trace these overloads, so they are decomposed by hand."""
+    from torch.fx.experimental.proxy_tensor import make_fx
+
     from splitk.torch._decompositions import DECOMPOSITIONS
 
     op, (x, w, bias) = getattr(torch.ops.aten, name), make_operands(device)
     a, b = (x, w.T) if name == "addmm" else (pair(x), pair(w).mT)
-    multiply = partial(DECOMPOSITIONS[op.dtype], beta=2, alpha=-0.5)
+    decompose = partial(DECOMPOSITIONS[op.dtype], beta=2, alpha=-0.5)
+
+    def multiply(c, a, b, dtype):
+        trace = make_fx(lambda *x: decompose(*x, dtype), tracing_mode="fake")
+        return compile_invariant(trace(c, a, b))(c, a, b)
+
     result = multiply(bias, a, b, F32)
     expected = op(bias.double(), a.double(), b.double(), beta=2, alpha=-0.5)
     torch.testing.assert_close(result, expected.float())
@@ -338,6 +347,31 @@ def test_pointwise_ops_round_whatever_they_are_fused_with(device):
     compiled = compile_invariant(layer)
     for rows in slice(1), slice(3):
         assert_same_bits(compiled(x[rows], w, scale[rows], skip[rows]), expected[rows])
+
+
+@pytest.mark.parametrize("norm", [F.rms_norm, F.layer_norm])
+def test_a_norm_has_the_same_bits_in_any_subgraph(device, norm, graphs):
+    """If the graph returns the normalized tokens, they cannot fuse into the product."""
+
+    def layer(x, w, returns_both):
+        y = norm(x, [1024], w[0] * 32)
+        z = F.silu(y @ w.T) * (y @ w.flip(0).T)
+        return (z, y) if returns_both else (z,)
+
+    dtype = torch.float16
+    x, w, _ = make_operands(device, 256 if device == "cuda" else 48, 32, 1024, dtype)
+    compiled = compile_invariant(layer)
+    (expected,) = compiled(x, w, False)
+    assert_same_bits(compiled(x, w, True)[0], expected)
+    assert_same_bits(compiled(x[:1], w, False)[0], expected[:1])
+
+
+def test_a_function_keeps_any_layout(device, graphs):
+    x = torch.randn(3, 4, 5, device=device)
+    result = compile_invariant(lambda x: x.permute(2, 0, 1).exp(), dynamic=True)(x)
+    assert result.stride() == (1, 20, 5)
+    assert_same_bits(result.permute(1, 2, 0), compile_invariant(torch.exp)(x))
+    assert "aten.exp.default" not in [str(x.target) for x in graphs[0].graph.nodes]
 
 
 @pytest.mark.parametrize(

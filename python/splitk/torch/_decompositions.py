@@ -1,4 +1,4 @@
-"""Writes each product and each sum along axes as a batch-invariant splitk product.
+"""Writes each product and each sum along axes as an op that a subgraph must take.
 
 These take the place of Inductor's decompositions, so they see every op of the
 forward graph, the backward graph and their subgraphs before anything rewrites it.
@@ -14,19 +14,16 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch._prims_common import suggest_memory_format
-from torch.fx.experimental.symbolic_shapes import guard_or_false
 
-from .._elements import get_element
-from .._epilogue import Epilogue, Value, get_sum_type
 from .._grouped_rules import Operands, Settings
 from . import _grouped_ops
-from ._fused import count_slices, fused, write_epilogue
 from ._grouped_ops import find_indices, split_arguments, sum_by_group
+from ._nodes import FLOATS, FLOATS_8
+from ._products import has_plain_scales, invariant_product
 from ._support import find_obstacle
+from ._translation import add_rows
 
 aten, prims = torch.ops.aten, torch.ops.prims
-FLOATS = (torch.bfloat16, torch.float16, torch.float32, torch.float64)
-FLOATS_8 = (torch.float8_e4m3fn, torch.float8_e5m2)
 
 DECOMPOSITIONS: dict[Any, Callable[..., Any]] = {}
 
@@ -50,6 +47,11 @@ def _widen(x: Tensor) -> Tensor:
     return x if x.dtype == torch.float64 else x.float()
 
 
+def _require_kernels(device: torch.device, dtype: torch.dtype) -> None:
+    if obstacle := find_obstacle(device, dtype):
+        raise NotImplementedError(f"no product can be batch-invariant: {obstacle}")
+
+
 def _multiply(
     a: Tensor,
     b: Tensor,
@@ -62,23 +64,18 @@ def _multiply(
     dtype = dtype or a.dtype
     if find_obstacle(a.device, a.dtype):
         a, b = _widen(a), _widen(b)
-    if obstacle := find_obstacle(a.device, a.dtype):
-        raise NotImplementedError(f"no product can be batch-invariant: {obstacle}")
-    e, result = Epilogue(), get_element(dtype)
-    real = get_sum_type(get_element(a.dtype))
-    value = Value("%sum", real)
+    _require_kernels(a.device, a.dtype)
+    real = torch.promote_types(dtype, torch.float32) if alpha != 1 else dtype
+    d: Tensor = invariant_product(a, b, real)
     if alpha != 1:
-        value = e.apply("arith.mulf", value, float(alpha))
-    value = e.cast(value, result)
-    inputs = [] if c is None or beta == 0 else [c]
+        d = (d * alpha).to(dtype)
+    if c is None or beta == 0:
+        return d
     # The product is rounded before C is added. `linear` is `addmm` for contiguous
     # tokens and `matmul` and `add` for others, and one token is always contiguous.
-    for addend in inputs:
-        read = e.cast(e.add_input(get_element(addend.dtype)), real)
-        value = e.apply("math.fma", read, float(beta), e.cast(value, real))
-        value = e.cast(value, result)
-    d: Tensor = fused(a, b, inputs, write_epilogue(e, value), dtype, True)
-    return d
+    if beta == 1 and c.dtype == dtype:
+        return d + c
+    return (_widen(d) + _widen(c) * beta).to(dtype)
 
 
 @_decomposes(aten.mm.default, aten.mm.dtype, aten.bmm.default, aten.bmm.dtype)
@@ -158,12 +155,7 @@ def _scaled_mm(
     out_dtype: torch.dtype | None = None,
     use_fast_accum: bool = False,
 ) -> Any:
-    for scale, shape in (scale_a, (a.size(0), 1)), (scale_b, (1, b.size(1))):
-        if scale.dtype != torch.float32 or not (
-            guard_or_false(scale.numel() == 1) or scale.shape == shape
-        ):
-            return NotImplemented
-    if scale_result is not None:
+    if scale_result is not None or not has_plain_scales(a, b, scale_a, scale_b):
         return NotImplemented
     d = _multiply(a, b, torch.float32) * scale_a * scale_b
     if bias is not None:
@@ -246,7 +238,8 @@ def _add_up(x: Tensor, dim: Sequence[int], keepdim: bool, dtype: torch.dtype) ->
     summed = sorted(axis % x.ndim for axis in dim)
     kept = [axis for axis in range(x.ndim) if axis not in summed]
     m, k = (math.prod(x.size(axis) for axis in axes) for axes in (kept, summed))
-    d = _multiply(x.permute(*kept, *summed).reshape(m, k), x.new_ones(k, 1), dtype)
+    _require_kernels(x.device, torch.float32)
+    d: Tensor = add_rows(x.permute(*kept, *summed).reshape(m, k), dtype)
     sizes = [1 if axis in summed else size for axis, size in enumerate(x.shape)]
     return d.reshape(sizes if keepdim else [sizes[axis] for axis in kept])
 
@@ -317,6 +310,16 @@ _QUANTIZED = torch.ops.splitk.quantized_matmul.default
 DECOMPOSITIONS[_QUANTIZED] = _make_quantized_invariant
 
 
+def _count_slices(a: Tensor) -> Any:
+    """How many slices of K a batch-invariant product has. It may be symbolic.
+
+    The planner would go by N too, but a graph may have its tokens along N.
+    """
+    tiles = a.size(-1) * a.itemsize // 256
+    slices = torch.sym_max(torch.sym_min(tiles // 2, 8), tiles // 64)
+    return torch.sym_max(torch.sym_min(slices, 128), 1)
+
+
 def _make_invariant(*arguments: Any) -> Any:
     op = torch.ops.splitk.matmul.default
     defaults = [x.default_value for x in op._schema.arguments[len(arguments) :]]
@@ -325,7 +328,7 @@ def _make_invariant(*arguments: Any) -> Any:
         return NotImplemented
     if partitions is None:
         # The combine was chosen for the planner's slices, and may not suit these.
-        partitions, combine = count_slices(arguments[0]), None
+        partitions, combine = _count_slices(arguments[0]), None
     return op(*others, partitions, combine, True, chip)
 
 

@@ -1,10 +1,10 @@
 """The backend's batch-invariant mode.
 
 Nothing tells which size of a graph counts tokens, and at one token the graph has
-other ops than at several. So no bit may depend on a size or on an op's neighbours:
-`_decompositions.py` fixes the order of each sum from its length alone, nothing is
-fused into a product, and each pointwise op rounds its result whatever Inductor
-fuses it with.
+other ops than at several. So no bit may depend on a size or on an op's neighbours.
+Each product, sum and function that libraries round differently is splitk's, whose
+compiler fixes the order of a sum from its length alone. Plain arithmetic gives the
+same bits in a subgraph and outside, since each op rounds its result in both.
 """
 
 import re
@@ -18,13 +18,22 @@ from torch._guards import CompileContext
 from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.lowering import make_pointwise, register_lowering
 from torch._inductor.virtualized import ops
-from torch._prims_common import ELEMENTWISE_TYPE_PROMOTION_KIND, elementwise_dtypes
+from torch._prims_common import (
+    ELEMENTWISE_TYPE_PROMOTION_KIND,
+    compute_elementwise_output_logical_to_physical_perm,
+    elementwise_dtypes,
+    invert_perm,
+)
 from torch._prims_common.wrappers import out_wrapper
-from torch.fx import Graph, GraphModule
+from torch.fx import Graph, GraphModule, Node
 from torch.utils._pytree import tree_leaves
 
-from ._decompositions import DECOMPOSITIONS, FLOATS, FLOATS_8
-from ._fusion import CAST, get_value
+from ._decompositions import DECOMPOSITIONS
+from ._nodes import CAST, FLOATS, FLOATS_8, call, get_value, simplify
+from ._partition import can_be_result
+from ._products import invariant_product
+from ._support import find_obstacle
+from ._translation import FUNCTIONS, add_rows, divide, find_operands
 
 aten = torch.ops.aten
 
@@ -96,6 +105,42 @@ def refuse_products(graph: Graph) -> None:
             f"{node.target} cannot be made batch-invariant: {reason}. Compile it "
             "without splitk.batch_invariant, or write it with torch.matmul"
         )
+
+
+def _apply_to_a_row(graph: Graph, node: Node) -> Node:
+    """Has a unary op work on one long row, and keeps the layout of its result."""
+    x, result = node.args[0], get_value(node)
+    order, _ = compute_elementwise_output_logical_to_physical_perm(result)
+    with graph.inserting_before(node), result.fake_mode:
+        x = call(graph, aten.permute.default, call(graph, CAST, x, result.dtype), order)
+        sizes = [
+            size if isinstance(size, int) else call(graph, aten.sym_size.int, x, axis)
+            for axis, size in enumerate(map(simplify, get_value(x).shape))
+        ]
+        row = call(graph, node.target, call(graph, aten.reshape.default, x, [1, -1]))
+        whole = call(graph, aten.reshape.default, row, sizes)
+        whole = call(graph, aten.permute.default, whole, invert_perm(order))
+    node.replace_all_uses_with(whole)
+    graph.erase_node(node)
+    return row
+
+
+def prepare_anchors(graph: Graph) -> list[Node]:
+    """Returns the ops besides products that subgraphs must take."""
+    anchors = [*graph.find_nodes(op="call_function", target=add_rows)]
+    for node in [x for x in graph.nodes if x.target in FUNCTIONS]:
+        x = get_value(node)
+        if x.dtype in FLOATS and not find_obstacle(x.device, torch.float32):
+            is_ready = find_operands(node) and can_be_result(node)
+            anchors.append(node if is_ready else _apply_to_a_row(graph, node))
+    return anchors
+
+
+def find_depths(graph: Graph) -> set[Any]:
+    """The symbols in the lengths of sums, which the compiler must know."""
+    sums = [x for x in graph.nodes if x.target in (invariant_product, add_rows)]
+    lengths = [simplify(get_value(x.args[0]).size(-1)) for x in sums]
+    return {x for each in lengths for x in getattr(each, "free_symbols", ())}
 
 
 def allow_another_compile() -> None:
@@ -173,11 +218,7 @@ def _lower_round(x: Any) -> Any:
 register_lowering(_round, type_promotion_kind=None)(_lower_round)
 
 
-_library.define("_divide(Tensor a, Tensor b) -> Tensor")
-_library.impl("_divide", torch.div, "CompositeExplicitAutograd")
-_divide = torch.ops.splitk._divide.default
-torch.library.register_fake(_divide, torch.div, lib=_library)
-register_lowering(_divide, broadcast=True)(make_pointwise(ops.truediv))
+register_lowering(divide, broadcast=True)(make_pointwise(ops.truediv))
 
 
 def _decompose_division(a: Any, b: Any) -> Any:
@@ -188,7 +229,7 @@ def _decompose_division(a: Any, b: Any) -> Any:
         return NotImplemented
     if not isinstance(b, Tensor):
         b = torch.scalar_tensor(b, dtype=real, device=a.device)
-    return _divide(a.to(real), b.to(real)).to(dtype)
+    return divide(a.to(real), b.to(real)).to(dtype)
 
 
 def keep_roundings(graph: Graph) -> None:
