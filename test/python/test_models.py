@@ -44,6 +44,17 @@ def test_a_layer_is_one_subgraph(model, batch, variant, launches, calls, graphs)
     assert step.measure().error < 0.01
 
 
+@pytest.mark.parametrize("batch", [1, 3])
+def test_experts_need_no_sort(batch, calls, graphs):  # noqa: F811
+    arguments = argparse.Namespace(emulate=True, layers=1)
+    step = decode.Step(decode.Case("qwen3-moe", batch, "splitk"), arguments)
+    ops = " ".join(str(x.target) for x in graphs[0].graph.nodes)
+    assert not [name for name in ("sort", "histc", "cumsum", "mm.") if name in ops]
+    (experts,) = {x.source: x for x in calls if "tensor.extract " in x.source}.values()
+    assert sum("gemm" in name for name in experts.kernels) == 2
+    assert step.measure().error < 0.01
+
+
 def test_the_benchmark_survives_a_failing_case(monkeypatch, capfd):
     cases = ["--only", "gpt2/1/splitk", "--options", '{"no_such_option": 1}']
     flags = ["--emulate", "--layers=1", "--profile"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._elements import Element
-from .._epilogue import Epilogue, Value
+from .._epilogue import Epilogue, Value, get_sum_type
 from ._subgraph import Argument, Program, Result, Size, Symbol, write_type
 
 
@@ -139,24 +139,50 @@ linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
         output = self._fill(first, x.element, (x.shape[0], 1)), ["m", "0"]
         return self._generic("mk", [(x, x.orient("mk"))], output, e.finish(value))
 
-    def multiply(self, a: Matrix, b: Matrix, sum_type: Element) -> Matrix:
-        e, batch = Epilogue(), "b" * (len(a.sizes) - 2)
-        factors = [e.add_input(x.element) for x in (a, b)]
-        if sum_type.is_float:
-            kind, wide = "f", [e.cast(x, sum_type) for x in factors]
-        else:
-            widen = f"arith.extsi {{}} : i8 to {sum_type.mlir}"
-            kind, wide = (
-                "i",
-                [e.define(widen.format(x.name), sum_type) for x in factors],
-            )
+    def _contract(
+        self, loops: str, a: Access, b: Access, sizes: Sequence[Size]
+    ) -> Matrix:
+        """The last loop is summed."""
+        e, sum_type = Epilogue(), get_sum_type(a[0].element)
+        factors = [e.add_input(x.element) for x, _ in (a, b)]
+        kind, zero = ("f", "0.0") if sum_type.is_float else ("i", "0")
+        widen = f"arith.extsi {{}} : i8 to {sum_type.mlir}".format
+        wide = [
+            e.cast(x, sum_type)
+            if sum_type.is_float
+            else e.define(widen(x.name), sum_type)
+            for x in factors
+        ]
         term = e.apply(f"arith.mul{kind}", *wide)
         value = e.apply(f"arith.add{kind}", Value("%output", sum_type), term)
-        zero = "0.0" if sum_type.is_float else "0"
-        zeros = self._fill(zero, sum_type, (*a.shape[:-1], b.shape[-1]))
-        inputs = [(a, a.orient(batch + "mk")), (b, b.orient(batch + "kn"))]
-        output = zeros, [*batch, "m", "n"]
-        return self._generic(batch + "mnk", inputs, output, e.finish(value))
+        output = self._fill(zero, sum_type, sizes), [*loops[:-1]]
+        return self._generic(loops, [a, b], output, e.finish(value))
+
+    def multiply(self, a: Matrix, b: Matrix) -> Matrix:
+        """Returns the sums, in their own type."""
+        batch, sizes = "b" * (len(a.sizes) - 2), (*a.shape[:-1], b.shape[-1])
+        factors = (a, a.orient(batch + "mk")), (b, b.orient(batch + "kn"))
+        return self._contract(batch + "mnk", *factors, sizes)
+
+    def gather(self, w: Matrix, indices: Matrix) -> Matrix:
+        body = f"""%group = arith.index_cast %input0 : {indices.element.mlir} to index
+    %k = linalg.index 1 : index
+    %n = linalg.index 2 : index
+    %weight = tensor.extract {w.name}[%group, %k, %n] : {w.type}
+    linalg.yield %weight : {w.element.mlir}"""
+        output = self._empty(w.element, (*indices.sizes, *w.sizes[1:])), [*"mkn"]
+        return self._generic("mkn", [(indices, ["m"])], output, body)
+
+    def multiply_rows(self, a: Matrix, b: Matrix, top: int) -> Matrix:
+        """Each row of `a` meets its own `top` matrices of `b`, and gives as many rows."""
+        rows, k, n = b.sizes
+        if top == 1:
+            return self._contract("mnk", (a, a.orient("mk")), (b, "mkn"), (rows, n))
+        sizes = a.shape[0], top, k, n
+        split = f"{b.name} [[0, 1], [2], [3]] output_shape [{_list_operands(sizes)}]"
+        b = self._make(f"tensor.expand_shape {split} : {b.type} into", b.element, sizes)
+        sums = self._contract("mjnk", (a, a.orient("mk")), (b, "mjkn"), (*sizes[:2], n))
+        return self._collapse(sums, rows)
 
     def decode(
         self,
@@ -180,14 +206,17 @@ linalg.generic {{indexing_maps = [{maps}], iterator_types = [{kinds}]}}
         """Makes a batch of matrices one."""
         if len(x.sizes) == 2:
             return x
-        *outer, columns = x.sizes
+        outer = x.sizes[:2]
         rows: Size = math.prod(size for size in outer if isinstance(size, int))
         if own := [self.symbols[int(s[1:])] for s in outer if isinstance(s, str)]:
             factors = [factor for symbol in own for factor in symbol.factors]
             is_compiled_in = all(symbol.is_compiled_in for symbol in own)
             rows = self.add_symbol(Symbol(factors, is_compiled_in, int(rows)))
+        return self._collapse(x, rows)
+
+    def _collapse(self, x: Matrix, rows: Size) -> Matrix:
         text = f"tensor.collapse_shape {x.name} [[0, 1], [2]] : {x.type} into"
-        return self._make(text, x.element, (rows, columns))
+        return self._make(text, x.element, (rows, x.sizes[2]))
 
     def finish(self, results: Sequence[Matrix], batch_invariant: bool) -> Program:
         lines = [f"  {name} = {text}" for text, name in self._ops.items()]

@@ -36,8 +36,8 @@ def get_arguments(node: Node) -> dict[str, Any]:
 def call(graph: Graph, target: Any, *arguments: Any, **keywords: Any) -> Node:
     """Adds a node with its fake value. The caller has entered the fake mode."""
     node = graph.call_function(target, arguments, keywords)
-    values: Any = torch.fx.map_arg(arguments, get_value)
-    node.meta["val"] = target(*values, **keywords)
+    values, named = torch.fx.map_arg((arguments, keywords), get_value)
+    node.meta["val"] = target(*values, **named)
     return node
 
 

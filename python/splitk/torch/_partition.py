@@ -89,10 +89,7 @@ class _Partitioner:
         self._casts = {x for x in self._nodes if is_widening(x)}
         # What each op that can be translated reads as a matrix.
         self._operands = {x: y for x in self._nodes if (y := find_operands(x))}
-        for node, product in products.items():
-            factors = [] if product.is_batched else [product.a]
-            factors += [] if product.is_batched or product.format else product.b
-            self._operands[node] = factors + product.addends
+        self._operands |= {node: x.matrices for node, x in products.items()}
         if batch_invariant:
             self._keep_factors_as_they_are()
         # Ops that have turned out not to belong to a chain, or not to be feeders.
@@ -138,10 +135,7 @@ class _Partitioner:
     def _get_opaque(self, node: Node) -> list[Node]:
         """What a product reads from memory, whatever has made it."""
         product = self._products.get(node)
-        if not (product and (product.is_batched or product.format)):
-            return []
-        nodes = [product.a, *product.b] if product.is_batched else product.b
-        return [self._resolve(x) for x in nodes]
+        return [self._resolve(x) for x in product.stored] if product else []
 
     def _find_chain(self, anchor: Node) -> list[Node]:
         shape = [get_value(anchor).numel(), count_columns(get_value(anchor))]

@@ -29,11 +29,20 @@ def _infer_product(a: Tensor, b: Tensor, dtype: torch.dtype) -> Tensor:
     return a.new_empty((*a.shape[:-1], b.size(-1)), dtype=dtype)
 
 
-# Stands for a batch-invariant `mm` or `bmm` until a subgraph takes it.
+def _infer_routed(x: Tensor, w: Tensor, indices: Tensor) -> Tensor:
+    return x.new_empty((indices.size(0), w.size(2)))
+
+
+# These two have no kernels, since a subgraph takes each of them.
 _library = torch.library.Library("splitk", "FRAGMENT")
+# A batch-invariant `mm` or `bmm`.
 _library.define("_product(Tensor a, Tensor b, ScalarType dtype) -> Tensor")
 torch.library.register_fake("splitk::_product", _infer_product, lib=_library)
 invariant_product = torch.ops.splitk._product.default
+# Row r is `x[r // top] @ w[indices[r]]`, where each row of `x` has `top` indices.
+_library.define("_routed_product(Tensor x, Tensor w, Tensor indices) -> Tensor")
+torch.library.register_fake("splitk::_routed_product", _infer_routed, lib=_library)
+routed_product = torch.ops.splitk._routed_product.default
 
 
 class Product(NamedTuple):
@@ -50,8 +59,24 @@ class Product(NamedTuple):
     activation: str | None = None
     format: Format | None = None
     is_batched: bool = False
-    # Whether the model asks for splitk, whatever the sizes.
+    # For each row of the result, which matrix of `b` it meets.
+    indices: Node | None = None
+    # Whether it is splitk's already, whatever the sizes.
     is_own: bool = False
+
+    @property
+    def stored(self) -> list[Node]:
+        """The operands that are no matrices, and so come from memory as they are."""
+        if self.is_batched:
+            return [self.a, *self.b]
+        return (
+            [*self.b, self.indices] if self.indices else [*self.b] * bool(self.format)
+        )
+
+    @property
+    def matrices(self) -> list[Node]:
+        factors = [] if self.is_batched else [self.a]
+        return factors + ([] if self.stored else [*self.b]) + self.addends
 
     @property
     def addends(self) -> list[Node]:
@@ -94,6 +119,11 @@ def _read_scaled(node: Node) -> Product:
     return Product(a, [b], scales, bias=given["bias"])
 
 
+def _read_routed(node: Node) -> Product:
+    x, w, indices = get_arguments(node).values()
+    return Product(x, [w], indices=indices, is_own=True)
+
+
 def _read_own(node: Node) -> Product:
     given = get_arguments(node)
     if any(given[x] for x in ("partitions", "combine", "batch_invariant", "chip")):
@@ -128,6 +158,7 @@ _READERS: dict[Any, Callable[[Node], Product]] = {
     aten._int_mm.default: _read_matmul,
     aten._scaled_mm.default: _read_scaled,
     invariant_product: _read_matmul,
+    routed_product: _read_routed,
     torch.ops.splitk.matmul.default: _read_own,
     torch.ops.splitk.quantized_matmul.default: _read_own,
 }

@@ -14,6 +14,7 @@ from torch._inductor.fx_passes import pad_mm
 from torch.fx import Graph, Node
 
 from .._grouped_rules import MOST_GROUPS, Operands, Settings
+from ._experts import route_products
 from ._grouped_ops import join_arguments
 from ._nodes import FLOATS, aten, call, get_arguments, get_value, is_static
 from ._partition import find_factor
@@ -128,6 +129,12 @@ def choose_products(graph: Graph, takes_all: bool) -> dict[Node, Product]:
     return chosen
 
 
+def _object_to_rows(a: Tensor, rows: Any, w: Tensor, takes_all: bool) -> str | None:
+    """Takes the rows to be spread evenly over the matrices of `w`."""
+    groups, k, n = map(int, w.shape)
+    return find_objection(a, 1, (rows + groups - 1) // groups, n, k, takes_all)
+
+
 def _object_to_groups(node: Node, takes_all: bool) -> str | None:
     given = get_arguments(node)
     a, b = map(get_value, node.args[:2])
@@ -137,11 +144,11 @@ def _object_to_groups(node: Node, takes_all: bool) -> str | None:
         return "it has a bias or an out_dtype"
     if not (is_static(*b.shape) and 0 < len(b) <= MOST_GROUPS):
         return f"its weights are not 1 to {MOST_GROUPS} matrices of static shape"
-    groups, k, n = map(int, b.shape)
-    return find_objection(a, 1, (a.size(0) + groups - 1) // groups, n, k, takes_all)
+    return _object_to_rows(a, a.size(0), b, takes_all)
 
 
 def take_groups(graph: Graph, takes_all: bool) -> None:
+    route_products(graph, lambda a, m, w: not _object_to_rows(a, m, w, takes_all))
     for node in graph.find_nodes(op="call_function", target=aten._grouped_mm.default):
         _report(node, objection := _object_to_groups(node, takes_all))
         if objection:

@@ -16,13 +16,14 @@ from torch.fx import Node
 
 from .._decoding import write_linalg_decoding
 from .._elements import F32, F64, Element, get_element
-from .._epilogue import ACTIVATIONS, Epilogue, Value, get_sum_type
+from .._epilogue import ACTIVATIONS, Epilogue, Value
 from .._format import Format, Part, Term
 from ._linalg import Access, Matrix, Writer
 from ._nodes import (
     CAST,
     FLOATS,
     FLOATS_8,
+    are_equal,
     aten,
     broadcasts,
     count_columns,
@@ -210,10 +211,10 @@ class Translator:
     def _read(self, node: Any) -> Matrix:
         return self._writer.flatten(self._translate(node))
 
-    def _read_batch(self, node: Node) -> Matrix:
-        if (node, "batch") not in self._values:
-            self._values[node, "batch"] = self._add_input(node, get_value(node).shape)
-        return self._values[node, "batch"]
+    def _read_whole(self, node: Node) -> Matrix:
+        if (node, "whole") not in self._values:
+            self._values[node, "whole"] = self._add_input(node, get_value(node).shape)
+        return self._values[node, "whole"]
 
     def _translate(self, node: Node) -> Matrix:
         if node in self._values:
@@ -308,14 +309,23 @@ class Translator:
             (decode(x, Epilogue().finish(x.value), 1), x.divides) for x in scales
         ]
 
+    def _route(self, product: Product, a: Matrix, element: Element) -> Matrix:
+        w, indices = map(self._read_whole, product.stored)
+        rows, tokens = (get_value(x).size(0) for x in (product.indices, product.a))
+        top = simplify(rows // tokens) if not are_equal([rows], [tokens]) else 1
+        sums = self._writer.multiply_rows(a, self._writer.gather(w, indices), top)
+        return self._writer.cast(sums, element)
+
     def _translate_product(self, product: Product, element: Element) -> Matrix:
-        read = self._read_batch if product.is_batched else self._read
+        read = self._read_whole if product.is_batched else self._read
         a, scales = read(product.a), [(self._read(x), False) for x in product.scales]
+        if product.indices:
+            return self._route(product, a, element)
         if product.format:
             b, scales = self._decode(product, product.format)
         else:
             b = read(product.b[0])
-        sums = self._writer.multiply(a, b, get_sum_type(a.element))
+        sums = self._writer.multiply(a, b)
         addends = [self._read(x) for x in product.addends[len(product.scales) :]]
         if not (scales or addends or product.activation) and product.alpha == 1:
             return self._writer.cast(sums, element)
