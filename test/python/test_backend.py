@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pytest
 from test_quantized import load
 from test_torch import F, make, torch
+from torch._inductor.utils import run_and_get_code
 
 import splitk
 from splitk._launch import Launch
@@ -46,8 +47,6 @@ def compile_taking(function, device, options=None):
 
 def run(function, *inputs, options=None):
     """Checks the compiled function, and returns the calls in Inductor's code."""
-    from torch._inductor.utils import run_and_get_code
-
     compiled = compile_taking(function, inputs[0].device, options)
     result, codes = run_and_get_code(compiled, *inputs)
     torch.testing.assert_close(result, function(*inputs), rtol=2e-2, atol=2e-2)
@@ -85,18 +84,6 @@ def test_leaves_no_other_kernel(device, name, calls):
     assert all("generic" not in kernel for kernel in calls[0].kernels)
 
 
-def quantize(x):
-    scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-6) / 448
-    return (x / scale).clamp(-448, 448).to(torch.float8_e4m3fn), scale
-
-
-def multiply_in_fp8(x, w, v, bias, skip):
-    codes, scale = quantize(x[0])
-    w = w.to(codes.dtype)
-    columns = v[None, :, 0].float().abs()
-    return torch._scaled_mm(codes, w.T, scale, columns, bias, out_dtype=x.dtype)
-
-
 SUBGRAPHS = {
     "siblings": lambda x, w, v, bias, skip: (x @ w.T, F.linear(x, v, bias)),
     "rms-norm": lambda x, w, v, bias, skip: F.rms_norm(x, [512], v[0]) @ w.T,
@@ -132,9 +119,28 @@ def test_products_of_bytes(device, calls):
     assert all("gemm" in kernel for kernel in calls[0].kernels)
 
 
-@pytest.mark.gpu
-def test_fp8_with_its_quantization():
-    assert run(multiply_in_fp8, *make_inputs("cuda"))["splitk"] == 1
+def test_fp8_with_its_quantization(device, monkeypatch):
+    from splitk.torch import _selection, _subgraph
+
+    def layer(x, w, columns, bias, multiply=torch._scaled_mm):
+        scale = x.float().abs().amax(-1, keepdim=True).clamp(min=1e-6) / 448
+        codes = (x / scale).clamp(-448, 448).to(w.dtype)
+        return multiply(codes, w.T, scale, columns, bias, out_dtype=x.dtype)
+
+    def multiply(a, b, rows, columns, bias, out_dtype):
+        return (a.float() @ b.float() * rows * columns + bias).to(out_dtype)
+
+    if device == "cpu":
+        request = _subgraph.Request
+        monkeypatch.setattr(_selection, "find_obstacle", lambda *_: None)
+        monkeypatch.setattr(
+            _subgraph, "Request", lambda x, _, *y: request(x, "sm_89", *y)
+        )
+    x, w, v, bias, _ = make_inputs(device)
+    inputs = x[0], w.to(torch.float8_e4m3fn), v[None, :, 0].float().contiguous(), bias
+    result, codes = run_and_get_code(compile_taking(layer, device), *inputs)
+    torch.testing.assert_close(result, layer(*inputs, multiply), rtol=0.02, atol=0.02)
+    assert "extern_kernels." not in codes[0] and "= async_compile." not in codes[0]
 
 
 @pytest.mark.parametrize("case", ["gptq-4", "awq", "packed-4", "int8-channel"])

@@ -202,10 +202,11 @@ class _Partitioner:
                 first = last + 2
             is_inner = node in members or self._is_transparent(node)
             opaque = self._get_opaque(node)
-            place = first, 0
+            # A view's sizes may be computed too.
+            place = max([(first, 0), *(places[x] for x in node.all_input_nodes)])
             for x in map(self._resolve, node.all_input_nodes):
-                leaves = x in self._fixed and (not is_inner or x in opaque)
-                place = max(place, (places[x][0] + 1, 0) if leaves else places[x])
+                if x in self._fixed and (not is_inner or x in opaque):
+                    place = max(place, (places[x][0] + 1, 0))
             stage, count = place[0], place[1] + (node in self._products)
             places[node] = (stage, count)
             if count > _MOST_PRODUCTS_IN_A_ROW:

@@ -22,6 +22,7 @@ from ._nodes import (
     is_matrix,
     is_number,
     is_static,
+    spell_shape,
 )
 
 
@@ -181,6 +182,8 @@ def read_product(node: Node) -> Product:
         raise Unsuited(f"its result is {result.dtype}")
     if not (is_static(result.size(-1)) and result.size(-1) > 0):
         raise Unsuited("its N is symbolic or zero")
+    if result.ndim > 2 and not spell_shape(node):
+        raise Unsuited("several of its sizes are computed from symbols")
     if not (is_number(product.alpha) and is_number(product.beta)):
         raise Unsuited("its alpha or beta is no constant within float32's range")
     for x in map(get_value, product.addends):
