@@ -22,11 +22,11 @@ def restore_gradients():
 @pytest.mark.parametrize(
     ("model", "batch", "variant", "launches"),
     [
-        ("llama-1b", 1, "splitk", 5),
-        ("llama-1b", 2, "invariant", 5),
-        ("qwen3-8b", 2, "splitk", 5),
-        ("qwen3-8b", 1, "4-bit", 5),
-        ("gemma-2b", 1, "splitk", 5),
+        ("llama-1b", 1, "splitk", 4),
+        ("llama-1b", 2, "invariant", 6),
+        ("qwen3-8b", 2, "splitk", 4),
+        ("qwen3-8b", 1, "4-bit", 4),
+        ("gemma-2b", 1, "splitk", 4),
         ("phi3-mini", 1, "splitk", 4),
         ("gpt2", 2, "splitk", 4),
     ],
@@ -38,7 +38,7 @@ def test_a_layer_is_one_subgraph(model, batch, variant, launches, calls, graphs)
     step.compiled()
     first, second, _ = calls[-3:]
     assert first == second
-    assert sum("gemm" in name for name in first.kernels) == launches
+    assert len(first.kernels) == launches
     assert "splitk.constant" in first.source
     assert not [x for x in graphs[0].graph.nodes if "mm." in str(x.target)]
     assert step.measure().error < 0.01
@@ -51,7 +51,7 @@ def test_experts_need_no_sort(batch, calls, graphs):  # noqa: F811
     ops = " ".join(str(x.target) for x in graphs[0].graph.nodes)
     assert not [name for name in ("sort", "histc", "cumsum", "mm.") if name in ops]
     (experts,) = {x.source: x for x in calls if "tensor.extract " in x.source}.values()
-    assert sum("gemm" in name for name in experts.kernels) == 2
+    assert len(experts.kernels) == 2
     assert step.measure().error < 0.01
 
 
