@@ -20,12 +20,14 @@ using namespace mlir::splitk;
 static bool isThin(const ProductSizes &sizes, const Chip &chip) {
   constexpr int64_t kMostLines = 64, kLeastDepth = 512;
   constexpr double kUsualTile = 128;
-  auto [shorter, longer] = std::minmax(sizes.m, sizes.n);
+  if (sizes.k < kLeastDepth)
+    return false;
   // Smaller GPUs get the bound of the one that was measured.
   int64_t mostTiles =
       std::max(chip.multiprocessors, lookupChip("sm_90a")->multiprocessors);
-  return shorter <= kMostLines && sizes.k >= kLeastDepth &&
-         sizes.batch * std::ceil(longer / kUsualTile) <= mostTiles;
+  return sizes.m <= kMostLines ||
+         (sizes.n <= kMostLines &&
+          sizes.batch * std::ceil(sizes.m / kUsualTile) <= mostTiles);
 }
 
 static bool isSmallAndDeep(const ProductSizes &sizes) {

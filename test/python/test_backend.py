@@ -301,8 +301,8 @@ def is_worthwhile(monkeypatch):
 
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 def test_takes_the_sizes_where_splitk_leads(is_worthwhile, chip):
-    taken = "1x4096x14336 64x16896x512 16x256x7168 16896x16x4096 128x2112x7168"
-    left = "509x1360x3520 152x3008x7040 256x4096x4096 16x28672x4096 16x4096x256"
+    taken = "1x4096x14336 64x16896x512 16x256x7168 16896x16x4096 1x128256x2048"
+    left = "509x1360x3520 152x3008x7040 256x4096x4096 28672x16x4096 16x4096x256"
     for size in [*taken.split(), *left.split()]:
         answer = is_worthwhile(chip, *map(int, size.split("x")))
         assert answer == (size in taken.split()), size
@@ -314,7 +314,7 @@ def test_takes_the_sizes_where_splitk_leads(is_worthwhile, chip):
         ([8], 4096, 4096, True, ["m < 65"]),
         ([100], 256, 7168, False, ["m >= 65"]),
         ([2000], 16, 4096, True, ["m < 16897"]),
-        ([8], 28672, 4096, False, []),
+        ([8], 28672, 4096, True, ["m < 65"]),
         ([8], 4096, 256, False, []),
         (16, 4096, [2000], True, ["k >= 512"]),
         (256, 256, [8192], False, []),

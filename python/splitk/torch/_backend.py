@@ -17,6 +17,7 @@ from torch.fx import Graph, GraphModule, Node
 from .._ahead import compile_requests
 from .._cache import identify_compiler
 from . import _invariance
+from ._attention import trim_attention
 from ._partition import partition
 from ._replacement import foresee_calls, replace_subgraphs
 from ._selection import (
@@ -30,6 +31,7 @@ from ._selection import (
 
 def take_subgraphs(graph: Graph, takes_all: bool, batch_invariant: bool) -> list[Node]:
     """Returns the calls that have replaced them."""
+    trim_attention(graph)
     anchors, depths = [], None
     if batch_invariant:
         _invariance.refuse_products(graph)
