@@ -214,8 +214,11 @@ LogicalResult MainLoopOp::verifyRegions() {
   if (!tiling.canProduce(layout) ||
       layout.repeat(problem.sums) != getType().getLayout())
     return emitOpError() << "cannot produce " << getType() << " with its plan";
-  RingType ring =
-      tiling.getRingType(IndexedOpInterface(*this).getAccesses(), layout);
+  // Whether heads have room depends on the rest of the kernel.
+  bool hasHeads =
+      getRing().getType().getTiles().size() > tiling.getStagedTiles().size();
+  RingType ring = tiling.getRingType(IndexedOpInterface(*this).getAccesses(),
+                                     layout, hasHeads);
   if (ring != getRing().getType())
     return emitOpError() << "needs a ring of type " << ring << ", got "
                          << getRing().getType();

@@ -128,6 +128,10 @@ unsigned FillOp::getTileIndex() {
   return cast<BlockArgument>(getTile()).getArgNumber() - 1;
 }
 
+unsigned FillOp::getHeadsIndex() {
+  return cast<BlockArgument>(getHeads()).getArgNumber() - 1;
+}
+
 Access FillOp::getAccess() {
   return IndexedOpInterface(*this).getAccesses().front();
 }
@@ -146,9 +150,35 @@ int64_t FillOp::getSharers() {
   return map ? countSharers(map.getType(), getTile().getType()) : 1;
 }
 
+static LogicalResult verifyHeads(FillOp op, const Access &source) {
+  int64_t bits = source.getElementBits(), width = op.getWidth();
+  auto pipeline = cast<PipelineOp>(op->getParentOp());
+  if (!op.getAsync() || (bits != 8 && bits != 16) || width != 128 / bits ||
+      source.getElementType().isInteger(1) ||
+      pipeline.getRing().getType().getFill() != Fill::Threads)
+    return op.emitOpError()
+           << "takes heads only in a threads ring, for async copies of 16 "
+              "bytes with elements of 8 or 16 bits";
+  std::optional<Dim> along = source.getContiguousDim();
+  if (!along || source.getRuns(Dim::M).size() > 1 ||
+      source.getRuns(Dim::K).size() > 1)
+    return op.emitOpError() << "takes heads only for contiguous lines, with "
+                               "one stride between them";
+  SharedType tile = op.getTile().getType(), heads = op.getHeads().getType();
+  int64_t lines = along == Dim::K ? tile.getRows() : tile.getColumns();
+  if (heads.getRows() != lines || heads.getColumns() != width ||
+      heads.getElementType() != tile.getElementType())
+    return op.emitOpError() << "needs heads of " << lines << "x" << width << " "
+                            << tile.getElementType() << ", got " << heads;
+  return success();
+}
+
 LogicalResult FillOp::verify() {
-  auto argument = dyn_cast<BlockArgument>(getTile());
-  if (!argument || argument.getOwner() != (*this)->getBlock())
+  auto isArgument = [&](Value tile) {
+    return isa<BlockArgument>(tile) &&
+           tile.getParentBlock() == (*this)->getBlock();
+  };
+  if (!isArgument(getTile()) || (getHeads() && !isArgument(getHeads())))
     return emitOpError() << "must fill an argument of its producer";
   if (getSource().getParentRegion() == (*this)->getParentRegion())
     return emitOpError() << "needs a source from outside its producer";
@@ -163,7 +193,8 @@ LogicalResult FillOp::verify() {
     return emitOpError() << "cannot fill " << tile << " with "
                          << source.getElementType();
   int64_t width = getWidth();
-  if (failed(verifyWidth(*this, source, width)))
+  if (failed(getHeads() ? verifyHeads(*this, source)
+                        : verifyWidth(*this, source, width)))
     return failure();
   if (getRows() && (getRows().getType().getDimSize(0) != tile.getRows() ||
                     (width > 1 && source.getContiguousDim() == Dim::M) ||

@@ -135,6 +135,23 @@ bool Tiling::isCopiedAsync(const OperandTile &operand) const {
          operand.getCopyWidth() * operand.storage->elementBits >= 32;
 }
 
+bool Tiling::canRealign(const OperandTile &operand) const {
+  const Storage &storage = *operand.storage;
+  return operand.alignment * storage.elementBits < 32 && operand.isFactor &&
+         storage.isStaged && storage.elementBits >= 8 && storage.contiguous &&
+         storage.hasPlainStrides && !plan.pipeline.isTma() &&
+         plan.chip->hasAsyncCopy() &&
+         (storage.contiguous == Dim::K ||
+          (storage.contiguous == operand.dim && !operand.isGathered)) &&
+         operand.getLineLength() >= operand.getChunkWidth();
+}
+
+bool Tiling::hasHeads() const {
+  return (canRealign(getRowOperand()) || canRealign(getColumnOperand())) &&
+         getSharedMemory(/*withHeads=*/true).totalBytes <=
+             plan.chip->sharedBytes;
+}
+
 int64_t Tiling::getCopies(const OperandTile &operand) const {
   if (operand.isMapped)
     return 0;
@@ -144,7 +161,8 @@ int64_t Tiling::getCopies(const OperandTile &operand) const {
 }
 
 int64_t Tiling::getRegisterCopies(const OperandTile &operand) const {
-  return isCopiedAsync(operand) ? 0 : getCopies(operand);
+  return isCopiedAsync(operand) || isRealigned(operand) ? 0
+                                                        : getCopies(operand);
 }
 
 bool Tiling::stacksBoxes(const OperandTile &operand) const {
@@ -181,13 +199,16 @@ bool Tiling::fitsInStages() const {
   return steps && *steps <= plan.pipeline.stages;
 }
 
-RingLayout Tiling::getRingLayout() const {
+RingLayout Tiling::getRingLayout(bool withHeads) const {
   auto describe = [](const OperandTile &tile) -> RingLayout::Tile {
     return {tile.getBytes(), tile.isBoxed};
   };
-  return {llvm::map_to_vector<4>(getStagedTiles(), describe),
-          plan.pipeline.stages,
-          /*hasBarriers=*/plan.pipeline.isTma()};
+  SmallVector<OperandTile, 4> staged = getStagedTiles();
+  auto tiles = llvm::map_to_vector<4>(staged, describe);
+  for (const OperandTile &tile : staged)
+    if (withHeads && canRealign(tile))
+      tiles.push_back({tile.getLines() * kMaxAccessBytes, /*isBoxed=*/false});
+  return {tiles, plan.pipeline.stages, /*hasBarriers=*/plan.pipeline.isTma()};
 }
 
 /// The bits of a position, from the one that moves least in global memory. An
@@ -259,13 +280,25 @@ SharedType Tiling::getSharedType(const OperandTile &operand,
                      : lines.slice(0, std::min(3U, lines.getNumBits())));
 }
 
-RingType Tiling::getRingType(ArrayRef<Access> accesses,
-                             const TileLayout &sums) const {
+static SharedType getHeadsType(const OperandTile &operand, Type element) {
+  int64_t lines = operand.getLines(), width = operand.getChunkWidth();
+  return SharedType::get(element.getContext(), lines, width, element,
+                         byPosition(LinearMap::strided(lines, width),
+                                    LinearMap::strided(width, 1)),
+                         /*boxed=*/false, /*transposed=*/false);
+}
+
+RingType Tiling::getRingType(ArrayRef<Access> accesses, const TileLayout &sums,
+                             bool withHeads) const {
   auto tiles =
       llvm::map_to_vector(getStagedTiles(), [&](const OperandTile &tile) {
         return getSharedType(tile, accesses[tile.operand].getUnshared(),
                              plan.swap ? sums.transpose() : sums);
       });
+  for (const OperandTile &tile : getStagedTiles())
+    if (withHeads && canRealign(tile))
+      tiles.push_back(
+          getHeadsType(tile, accesses[tile.operand].getElementType()));
   return RingType::get(problem.arithmetic.sum.getContext(), plan.pipeline.fill,
                        plan.pipeline.stages, tiles);
 }
@@ -276,8 +309,8 @@ int64_t Tiling::getReductionBytes() const {
                          : 0;
 }
 
-SharedMemoryMap Tiling::getSharedMemory() const {
-  RingLayout ring = getRingLayout();
+SharedMemoryMap Tiling::getSharedMemory(bool withHeads) const {
+  RingLayout ring = getRingLayout(withHeads);
   SharedMemoryMap map;
   map.ringBytes = ring.totalBytes;
   map.exchangeOffset = alignTo(map.ringBytes, 128);

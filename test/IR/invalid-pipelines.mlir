@@ -247,3 +247,69 @@ func.func @outside_a_pipeline(%ring: !ring, %step: i32) {
   splitk.release %ring[%step] : !ring
   return
 }
+
+// -----
+
+!tile = !splitk.shared<16x16xf16, swizzle = 32>
+!heads = !splitk.shared<16x8xf16, rows = [8, 16, 32, 64], columns = [1, 2, 4]>
+!ring = !splitk.ring<threads, 2 x [!tile, !heads]>
+!sum = !splitk.tile<16x8xf32, mma_sum<16x8x16>>
+!a = memref<16x63xf16>
+gpu.module @m {
+  gpu.func @heads_without_cp_async(%ring: !ring, %a: !a, %i: i32, %zero: !sum)
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %0 = splitk.pipeline %ring steps %i : !ring -> !sum producer {
+    ^bb0(%step: i32, %tile: !tile, %heads: !heads):
+      // expected-error @below {{takes heads only in a threads ring, for async copies of 16 bytes}}
+      splitk.fill %tile from %a[%i, %i, %step] heads(%heads : !heads) {map = affine_map<(b, m, k) -> (m, k)>, width = 8} : !tile, !a
+      splitk.yield
+    } consumer {
+      splitk.yield %zero : !sum
+    }
+    gpu.return
+  }
+}
+
+// -----
+
+!tile = !splitk.shared<16x16xf16, swizzle = 32>
+!heads = !splitk.shared<16x8xf16, rows = [8, 16, 32, 64], columns = [1, 2, 4]>
+!ring = !splitk.ring<threads, 2 x [!tile, !heads]>
+!sum = !splitk.tile<16x8xf32, mma_sum<16x8x16>>
+!a = memref<16x63xf16, strided<[127, 2]>>
+gpu.module @m {
+  gpu.func @heads_without_lines(%ring: !ring, %a: !a, %i: i32, %zero: !sum)
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %0 = splitk.pipeline %ring steps %i : !ring -> !sum producer {
+    ^bb0(%step: i32, %tile: !tile, %heads: !heads):
+      // expected-error @below {{takes heads only for contiguous lines}}
+      splitk.fill %tile from %a[%i, %i, %step] heads(%heads : !heads) {map = affine_map<(b, m, k) -> (m, k)>, width = 8, async} : !tile, !a
+      splitk.yield
+    } consumer {
+      splitk.yield %zero : !sum
+    }
+    gpu.return
+  }
+}
+
+// -----
+
+!tile = !splitk.shared<16x16xf16, swizzle = 32>
+!heads = !splitk.shared<8x8xf16, rows = [8, 16, 32], columns = [1, 2, 4]>
+!ring = !splitk.ring<threads, 2 x [!tile, !heads]>
+!sum = !splitk.tile<16x8xf32, mma_sum<16x8x16>>
+!a = memref<16x63xf16>
+gpu.module @m {
+  gpu.func @too_few_heads(%ring: !ring, %a: !a, %i: i32, %zero: !sum)
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %0 = splitk.pipeline %ring steps %i : !ring -> !sum producer {
+    ^bb0(%step: i32, %tile: !tile, %heads: !heads):
+      // expected-error @below {{needs heads of 16x8 'f16', got}}
+      splitk.fill %tile from %a[%i, %i, %step] heads(%heads : !heads) {map = affine_map<(b, m, k) -> (m, k)>, width = 8, async} : !tile, !a
+      splitk.yield
+    } consumer {
+      splitk.yield %zero : !sum
+    }
+    gpu.return
+  }
+}

@@ -107,6 +107,12 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     and else through registers. A `constant` source may be read before the
     previous kernel has finished.
 
+    With `heads`, the source's contiguous lines may start at any element of 8 or
+    16 bits. Threads copy the aligned 16 bytes that a line overlaps, and then move
+    it into place. `heads` is another tile of the stage, with a row of 16 bytes for
+    each line. It takes the copy that begins before the line, which may read a gap
+    between lines, but nothing before the source's first element in memory.
+
     TMA may multicast a tile that several blocks of a cluster fill alike. Its
     tensor map then has a part of the lines, and `sharer_stride` is the distance
     between those blocks' ranks.
@@ -122,15 +128,19 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     Arg<AnyStridedMemRef, "", [MemRead]>:$source,
     I32:$batch, I32:$row, I32:$k, Optional<I32>:$limit,
     Arg<Optional<SplitK_RowOf<[I32]>>, "", [MemRead]>:$rows,
+    Arg<Optional<SplitK_SharedType>, "", [MemWrite]>:$heads,
     AffineMapAttr:$map, I64Attr:$width, UnitAttr:$async, UnitAttr:$constant,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$sharer_stride);
   let assemblyFormat = [{
     $tile `from` $source `[` $batch `,` $row `,` $k `]` (`below` $limit^)?
-    (`rows` `(` $rows^ `:` type($rows) `)`)? attr-dict `:` qualified(type($tile)) `,` type($source)
+    (`rows` `(` $rows^ `:` type($rows) `)`)?
+    (`heads` `(` $heads^ `:` qualified(type($heads)) `)`)?
+    attr-dict `:` qualified(type($tile)) `,` type($source)
   }];
   let extraClassDeclaration = [{
     /// The tile's place in a stage.
     unsigned getTileIndex();
+    unsigned getHeadsIndex();
     /// The source, with the tile's rows as M.
     Access getAccess();
     /// The blocks that each bring a part of the tile.

@@ -54,6 +54,7 @@ struct OperandTile {
   int64_t getLineLength() const {
     return isAlongK() ? getColumns() : getRows();
   }
+  int64_t getLines() const { return isAlongK() ? getRows() : getColumns(); }
   Boxes getBoxes() const {
     return {getRows(), getColumns(), storage->elementBits, !isAlongK()};
   }
@@ -63,6 +64,8 @@ struct OperandTile {
   }
   /// Elements in one copy by a thread.
   int64_t getCopyWidth() const { return std::min(alignment, getLineLength()); }
+  /// The same if it is realigned.
+  int64_t getChunkWidth() const { return 128 / storage->elementBits; }
 };
 
 /// Where the parts of a kernel keep what, in bytes.
@@ -116,8 +119,17 @@ public:
 
   /// Whether threads copy `operand` with `cp.async`.
   bool isCopiedAsync(const OperandTile &operand) const;
-  /// The copies that each thread of a producer makes for one stage, and how
-  /// many of those pass through its registers.
+  /// Whether it is too misaligned for that, but they could copy the 16-byte
+  /// chunks that its lines overlap, and move the lines into place. A stage then
+  /// ends with a tile for the first chunks: the `heads` of `splitk.fill`.
+  bool canRealign(const OperandTile &operand) const;
+  /// Whether there are such operands, and the chip has room for their heads.
+  bool hasHeads() const;
+  bool isRealigned(const OperandTile &operand) const {
+    return canRealign(operand) && hasHeads();
+  }
+  /// The most copies that each thread of a producer makes for one stage, and
+  /// how many pass through its registers.
   int64_t getCopies(const OperandTile &operand) const;
   int64_t getRegisterCopies(const OperandTile &operand) const;
 
@@ -131,10 +143,14 @@ public:
   /// Whether each stage is filled at most once for each work item.
   bool fitsInStages() const;
 
-  RingLayout getRingLayout() const;
+  RingLayout getRingLayout(bool withHeads = false) const;
   /// `accesses` are the product's. `sums` is the main loop's layout.
-  RingType getRingType(ArrayRef<Access> accesses, const TileLayout &sums) const;
-  SharedMemoryMap getSharedMemory() const;
+  RingType getRingType(ArrayRef<Access> accesses, const TileLayout &sums,
+                       bool withHeads) const;
+  SharedMemoryMap getSharedMemory(bool withHeads) const;
+  SharedMemoryMap getSharedMemory() const {
+    return getSharedMemory(hasHeads());
+  }
   /// A slot of eight bytes for each row reduction, row and warp.
   int64_t getReductionBytes() const;
 

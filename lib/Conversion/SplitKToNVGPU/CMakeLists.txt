@@ -15,6 +15,7 @@ add_splitk_library(SplitKToNVGPU
   Block/Schedule/WorkItem.cpp
   Memory.cpp
   Pipeline/LowerRings.cpp
+  Pipeline/RealignedCopy.cpp
   Pipeline/Ring.cpp
   Pipeline/ThreadCopy.cpp
   Pipeline/ThreadRing.cpp

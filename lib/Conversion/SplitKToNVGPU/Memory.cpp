@@ -42,6 +42,17 @@ Int GlobalOperand::getOffset(Dim dim, Int coordinate) const {
   return offset;
 }
 
+Int GlobalOperand::getLeastOffset() const {
+  Int offset = firstOffset;
+  for (auto [axis, stride] : llvm::enumerate(strides)) {
+    Value backwards =
+        b.createOrFold<arith::MinSIOp>(stride, b.i64(0).toIndex());
+    Value extent = b.createOrFold<memref::DimOp>(access.getValue(), axis);
+    offset = (b.wrap(extent) - 1) * b.wrap(backwards) + offset;
+  }
+  return offset;
+}
+
 Value GlobalOperand::load(ArrayRef<Int> indices) const {
   Int offset = firstOffset;
   for (auto [index, stride] : llvm::zip_equal(indices, strides))

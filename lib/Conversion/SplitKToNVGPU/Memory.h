@@ -31,6 +31,8 @@ public:
   GlobalOperand(KernelBuilder &b, const Access &access);
 
   const Memory &getMemory() const { return memory; }
+  /// Of the element with the lowest address. It may be negative.
+  Int getLeastOffset() const;
   /// The element at `indices`, which has one for each axis.
   Value load(ArrayRef<Int> indices) const;
   /// The `count` neighbours in memory from `point` on, which has no list.

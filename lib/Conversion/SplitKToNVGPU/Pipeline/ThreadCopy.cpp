@@ -9,6 +9,21 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
+void splitk::startAsyncCopy(KernelBuilder &b, const Memory &shared, Int to,
+                            const Memory &global, Int from, int64_t count,
+                            Int readCount) {
+  count = global.getStoredCount(count);
+  auto type = cast<MemRefType>(global.getBuffer().getType());
+  // Only copies of 16 bytes can go past the L1 cache.
+  UnitAttr bypassL1 =
+      count * type.getElementTypeBitWidth() == 128 ? b.getUnitAttr() : nullptr;
+  Value read = readCount.getConstant() == count ? Value() : readCount.toIndex();
+  Value target = shared.getIndex(to), source = global.getIndex(from);
+  nvgpu::DeviceAsyncCopyOp::create(b, shared.getBuffer(), target,
+                                   global.getBuffer(), source,
+                                   b.getIndexAttr(count), read, bypassL1);
+}
+
 /// The bits of a position, from the one that moves least in the tile. A swizzle
 /// only adds lower bits to an offset, so it does not change their order.
 static LinearMap getMemoryOrder(SharedType tile) {
@@ -35,8 +50,8 @@ DenseMap<int64_t, Int> ThreadCopy::loadRows(KernelBuilder &b, FillOp op,
   TileLayout layout = deal(b, op, byOneWarp);
   LinearMap own = layout.registers.without(kColumnBits);
   DenseMap<int64_t, Int> rows;
-  if (!op.getRows() || !op.getAsync() || own.getSize() > kMostKept ||
-      !matchPattern(op.getRow(), m_Zero()) ||
+  if (!op.getRows() || !op.getAsync() || op.getHeads() ||
+      own.getSize() > kMostKept || !matchPattern(op.getRow(), m_Zero()) ||
       op.getRows().getParentRegion() == op->getParentRegion())
     return rows;
   Int first = b.apply(layout.getThreads(), b.thread()) / kRow;
@@ -99,19 +114,11 @@ void ThreadCopy::copyAsync() {
   SwizzledIndex target = getTarget(b.i32(0));
   const Memory &global = source.getMemory();
   int64_t count = global.getStoredCount(width);
-  // Only copies of 16 bytes can go past the L1 cache.
-  UnitAttr bypassL1 =
-      width * access.getElementBits() == 128 ? b.getUnitAttr() : nullptr;
   for (const Run &copy : copies) {
-    Int inside = isInside(source, copy);
-    Value readCount;
-    if (inside.getConstant() != 1)
-      readCount = inside.select(b.i32(count), 0).toIndex();
-    Value to = shared.getIndex(target.at(tile.getOffsets().apply(copy.first)));
-    Value from = global.getIndex(source.getOffset(copy.first));
-    nvgpu::DeviceAsyncCopyOp::create(
-        b, shared.getBuffer(), to, global.getBuffer(), from,
-        b.getIndexAttr(count), readCount, bypassL1);
+    Int readCount = isInside(source, copy).select(b.i32(count), 0);
+    Int to = target.at(tile.getOffsets().apply(copy.first));
+    startAsyncCopy(b, shared, to, global, source.getOffset(copy.first), width,
+                   readCount);
   }
 }
 

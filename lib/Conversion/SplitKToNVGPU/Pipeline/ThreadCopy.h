@@ -8,6 +8,12 @@
 
 namespace mlir::splitk {
 
+/// Starts to copy `count` elements from global to shared memory. All but the
+/// first `readCount` storage elements become zero, unread.
+void startAsyncCopy(KernelBuilder &b, const Memory &shared, Int to,
+                    const Memory &global, Int from, int64_t count,
+                    Int readCount);
+
 /// One transfer, from when it starts until the tile is in shared memory.
 class ThreadCopy {
 public:

@@ -2,10 +2,12 @@
 //
 // Every thread has both roles, with a block barrier between them. To acquire a
 // step also starts the copies of a later one, and to release it finishes those
-// that pass through registers.
+// that pass through registers. Misaligned lines move into place just before the
+// barrier that publishes them.
 //
 //===----------------------------------------------------------------------===//
 
+#include "Pipeline/RealignedCopy.h"
 #include "Pipeline/ThreadCopy.h"
 
 using namespace mlir;
@@ -29,6 +31,7 @@ private:
 
   void startCopies(Int step, Share share, Int exists);
   void finishCopies();
+  void realign(Int step);
   Value commit();
 
   bool refills;
@@ -42,10 +45,24 @@ private:
 } // namespace
 
 void ThreadRing::startCopies(Int step, Share share, Int exists) {
-  for (Transfer &transfer : getTransfers(step, share))
-    started.emplace_back(
-        b, transfer,
-        getBuffer(step % type.getStages(), transfer.op.getTileIndex()), exists);
+  Int stage = step % type.getStages();
+  for (Transfer &transfer : getTransfers(step, share)) {
+    if (transfer.op.getHeads())
+      RealignedCopy(b, transfer, ring, stage).start(exists);
+    else
+      started.emplace_back(
+          b, transfer, getBuffer(stage, transfer.op.getTileIndex()), exists);
+  }
+}
+
+void ThreadRing::realign(Int step) {
+  if (llvm::none_of(op.getProducer().getOps<FillOp>(),
+                    [](FillOp fill) { return fill.getHeads(); }))
+    return;
+  b.syncWarp(); // Each lane has only waited for its own copies.
+  for (Transfer &transfer : getTransfers(step, Share::All))
+    if (transfer.op.getHeads())
+      RealignedCopy(b, transfer, ring, step % type.getStages()).realign();
 }
 
 void ThreadRing::finishCopies() {
@@ -79,6 +96,7 @@ Int ThreadRing::acquire(Int step) {
   if (group)
     nvgpu::DeviceAsyncWaitOp::create(
         b, group, b.getI32IntegerAttr(std::max<int64_t>(ahead - 1, 0)));
+  realign(step);
   if (hasAsyncReads)
     fenceAsyncProxy(b);
   b.barrier(); // Publishes this step's stage and frees the previous one.

@@ -83,8 +83,9 @@ void KernelBody::buildSharedMemory(const Tiling &tiling) {
   ValueRange tensorMaps = extras.take_front(
       llvm::count_if(extras.getTypes(), llvm::IsaPred<TensorMapType>));
   extras = extras.drop_front(tensorMaps.size());
-  ring = RingOp::create(b, tiling.getRingType(accesses, tiling.getSumLayout()),
-                        viewShared(0, map.ringBytes), tensorMaps);
+  ring = RingOp::create(
+      b, tiling.getRingType(accesses, tiling.getSumLayout(), tiling.hasHeads()),
+      viewShared(0, map.ringBytes), tensorMaps);
   // The exchange sets up here, when the ring is done with the cluster's
   // barrier.
   barrier = view(map.barrierOffset, map.combineOffset - map.barrierOffset);

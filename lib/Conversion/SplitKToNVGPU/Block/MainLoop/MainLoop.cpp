@@ -71,7 +71,14 @@ void MainLoop::produce(Int step, ValueRange tiles) {
   AffineExpr batch, row, depth, none = b.getAffineConstantExpr(0);
   bindDims(b.getContext(), batch, row, depth);
   SmallVector<Access> accesses = IndexedOpInterface(op).getAccesses();
-  for (auto [tile, target] : llvm::zip_equal(tiling.getStagedTiles(), tiles)) {
+  SmallVector<OperandTile, 4> staged = tiling.getStagedTiles();
+  ValueRange allHeads = tiles.drop_front(staged.size());
+  for (auto [tile, target] : llvm::zip_first(staged, tiles)) {
+    Value heads;
+    if (!allHeads.empty() && tiling.canRealign(tile)) {
+      heads = allHeads.front();
+      allHeads = allHeads.drop_front();
+    }
     const Access &access = accesses[tile.operand];
     const Storage &storage = *tile.storage;
     SmallVector<Dim, 2> counted = {Dim::K};
@@ -86,8 +93,9 @@ void MainLoop::produce(Int step, ValueRange tiles) {
     FillOp::create(
         b, target, access.getValue(), item.batch, firstRow, firstColumn,
         hasWholeTiles ? Value() : limit.ceilDiv(storage.depthSharing),
-        tile.isGathered ? item.rowList : Value(), map, tile.getCopyWidth(),
-        tiling.isCopiedAsync(tile),
+        tile.isGathered ? item.rowList : Value(), heads, map,
+        heads ? tile.getChunkWidth() : tile.getCopyWidth(),
+        heads || tiling.isCopiedAsync(tile),
         plan.pipeline.constantB && tile.dim == Dim::N &&
             (tile.isFactor || isConstantInput(access.getValue())),
         tile.sharers > 1 ? tile.sharerStride : 1);
@@ -126,7 +134,7 @@ MainLoop::forEachStage(function_ref<Values(Int, const Stage &, Values)> body) {
     Stage stage = {Values(op.getInputs().size()),
                    item.kBegin + step * plan.block.k, /*isRagged=*/false};
     for (auto [tile, value] :
-         llvm::zip_equal(tiling.getStagedTiles(), acquired.getTiles()))
+         llvm::zip_first(tiling.getStagedTiles(), acquired.getTiles()))
       stage.tiles[tile.operand] = value;
     return body(step, stage, totals);
   };
