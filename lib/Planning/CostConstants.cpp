@@ -61,6 +61,8 @@ SmallVector<std::pair<std::string, double *>, 0> CostConstants::getAll() {
       {"staged_step", &stagedStep},
       {"copy_instruction", &copyInstruction},
       {"register_copy", &registerCopy},
+      {"realigned_copy", &realignedCopy},
+      {"realigned_step", &realignedStep},
       {"tma_zero_line", &tmaZeroLine},
       {"few_warps_penalty", &fewWarpsPenalty},
       {"short_line_penalty", &shortLinePenalty},

@@ -8,6 +8,7 @@
 
 #include "CostModel.h"
 
+#include "splitk/IR/Limits.h"
 #include "splitk/Mma/Family.h"
 #include "splitk/Planning/CostConstants.h"
 
@@ -116,6 +117,8 @@ private:
   SmallVector<OperandTile, 4> staged;
   /// What a thread copies of one operand and K tile through registers, at most.
   int64_t registerCopies = 0;
+  /// The 16-byte chunks of one K tile that land misaligned, heads included.
+  double realignedChunks = 0;
   double tilesM, tilesN, tiles, blocks;
   /// The work items of the busiest block.
   double items = 1;
@@ -143,6 +146,10 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
     if (operand.isFactor)
       registerCopies =
           std::max(registerCopies, tiling.getRegisterCopies(operand));
+  for (const OperandTile &operand : staged)
+    if (tiling.isRealigned(operand))
+      realignedChunks +=
+          1.0 * operand.getBytes() / kMaxAccessBytes + operand.getLines();
   double allSteps = tiles * std::max(1.0, ceilDiv(problem.k, tile.k));
   blocks = plan.isStreamK() ? allSteps : tiles * plan.getBlocksPerTile();
   steps = ceilDiv(allSteps, blocks);
@@ -219,7 +226,7 @@ double Estimator::getRegionClocks() const {
 double Estimator::getCopies() const {
   double copies = 0;
   for (const OperandTile &operand : staged)
-    if (!operand.isMapped)
+    if (!operand.isMapped && !tiling.isRealigned(operand))
       copies += 1.0 * operand.getRows() * operand.getColumns() /
                 (operand.isFactor ? operand.alignment : operand.getCopyWidth());
   return copies / kLanes;
@@ -229,6 +236,7 @@ double Estimator::getCopies() const {
 double Estimator::getStepClocks() const {
   double eachCopy = registerCopies ? c.registerCopy : c.copyInstruction;
   double copyClocks = isTma ? 0 : getCopies() * eachCopy;
+  copyClocks += realignedChunks / kLanes * c.realignedCopy;
   const MmaFamily &family = *plan.mma.family;
   double clocks =
       problem.sums *
@@ -366,6 +374,9 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
              waves * c.stagedStep;
+  // No warp of a block multiplies while its lines move into place.
+  if (realignedChunks > 0)
+    clocks += waves * c.realignedStep;
   cost.math = clocks * steps / clockMHz;
 
   // A stage that is being decoded or waited for is not on its way.

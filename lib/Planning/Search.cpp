@@ -140,7 +140,7 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
   bool isAsync =
       plan.pipeline.isTma() ||
       llvm::any_of(tiling.getStagedTiles(), [&](const OperandTile &tile) {
-        return tiling.isCopiedAsync(tile);
+        return tiling.isCopiedAsync(tile) || tiling.canRealign(tile);
       });
   // What is loaded while the previous kernel runs is never too much.
   int64_t most = !isAsync ? 2 : plan.pipeline.constantB ? 16 : 8;
@@ -154,7 +154,7 @@ SmallVector<int64_t> Search::getStages(Plan plan) const {
     // The driver keeps 1 KiB of each block's share.
     int64_t budget = (model.sharedBytes + 1024) / sharing - 1024;
     while (plan.pipeline.stages > 2 &&
-           tiling.getSharedMemory().totalBytes > budget)
+           tiling.getSharedMemory(/*withHeads=*/true).totalBytes > budget)
       --plan.pipeline.stages;
     counts.insert(plan.pipeline.stages);
     if (!thorough && sharing == 2)

@@ -84,6 +84,8 @@ public:
   double stagedStep = 170;
   double copyInstruction = 2.2;
   double registerCopy = 2.2;
+  double realignedCopy = 14;
+  double realignedStep = 100;
   double tmaZeroLine = 5.2;
   double producerCopy = 12;
   double producerBox = 120;
