@@ -27,11 +27,19 @@ static void startCopy(Thread &thread, uint16_t size, uint32_t sourceSize) {
   startSharedWrite(thread, place, size);
   AsyncCopy &copy = thread.copies.add();
   copy = {place.offset, size, {}};
-  if (sourceSize)
-    std::memcpy(copy.data.data(),
-                accessGlobal(thread, thread.getAddress(1),
-                             {.size = sourceSize, .alignment = size}),
-                sourceSize);
+  if (!sourceSize)
+    return;
+  // An aligned chunk may take in bytes that are never used, and that another
+  // thread writes. So a race only spoils those.
+  uint64_t source = thread.getAddress(1);
+  uint16_t racing = 0;
+  std::memcpy(copy.data.data(),
+              accessGlobal(thread, source,
+                           {.size = sourceSize, .alignment = size}, &racing),
+              sourceSize);
+  for (uint32_t byte = 0; racing && byte < sourceSize; ++byte)
+    if (racing >> (source % kCellBytes + byte) & 1)
+      copy.data[byte] = static_cast<char>(kPoison);
 }
 
 static void waitForCopies(Thread &thread, uint32_t pendingGroups) {

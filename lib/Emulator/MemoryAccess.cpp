@@ -15,7 +15,7 @@ using llvm::StringRef;
 static const char *getVerb(bool isWrite) { return isWrite ? "write" : "read"; }
 
 char *splitk::emulator::accessGlobal(Thread &thread, uint64_t address,
-                                     Access access) {
+                                     Access access, uint16_t *racing) {
   Cluster &cluster = *thread.cluster;
   auto fail = [&](auto getCause) {
     cluster.report(
@@ -44,9 +44,12 @@ char *splitk::emulator::accessGlobal(Thread &thread, uint64_t address,
     return toHost(address);
   if (access.isWrite)
     thread.isFenced = false;
-  if (auto earlier = cluster.global.access(address, access.size, access.isWrite,
-                                           {thread.getStamp(), cluster.number},
-                                           thread.warp->known))
+  auto earlier = cluster.global.access(address, access.size, access.isWrite,
+                                       {thread.getStamp(), cluster.number},
+                                       thread.warp->known);
+  if (earlier && racing)
+    *racing = earlier->stamp.bytes;
+  else if (earlier)
     fail([&] {
       return "race with a write by " +
              cluster.describe(earlier->stamp.thread, earlier->cluster);

@@ -29,7 +29,10 @@ struct Access {
 /// code, with the bits of an `Access`.
 char *translate(Thread *thread, uint64_t address, uint64_t accessBits);
 
-char *accessGlobal(Thread &thread, uint64_t address, Access access);
+/// A race is a fault, unless `racing` is given. That takes the bits of the
+/// racing bytes in their cell, which must hold all of the access.
+char *accessGlobal(Thread &thread, uint64_t address, Access access,
+                   uint16_t *racing = nullptr);
 
 /// A place in the shared memory of some block of the cluster.
 struct SharedPlace {
