@@ -4,6 +4,7 @@ Each function compiles in processes of its own, and then they are timed in turn.
 """
 
 import argparse
+import contextlib
 import multiprocessing
 import os
 import sys
@@ -302,7 +303,8 @@ def work(share: Sequence[tuple[str, int, int]], pipe: Connection) -> None:
     flush = torch.zeros(FLUSH_BYTES // 4, device="cuda")
     pipe.send([(case.name, case.size, *case.time(flush)) for case in cases])
     # Tearing down a process that is done would disturb the next one's times.
-    pipe.recv()
+    with contextlib.suppress(EOFError):
+        pipe.recv()
 
 
 def parse_size(text: str) -> tuple[int, int]:

@@ -209,7 +209,9 @@ void Search::finish(Plan plan, Visit visit) {
         !accepts(Check::Room, checkRoom(plan)))
       continue;
     visit({plan, model.estimate(problem, plan)});
-    if (plan.overlap == Overlap::Early && !pins.getOverlap()) {
+    // Where weights are constant, the next kernel has its own to load.
+    if (plan.overlap == Overlap::Early && !pins.getOverlap() &&
+        !plan.pipeline.constantB) {
       Plan late = plan;
       late.overlap = Overlap::Late;
       if (late.combine.reduce)

@@ -395,3 +395,32 @@ def test_cuda_graph_mode():
     for scale in range(1, 6):
         expected = layer(x / scale, *others)
         torch.testing.assert_close(compiled(x / scale, *others), expected)
+
+
+@pytest.mark.parametrize("emulates", [False, True])
+def test_a_residual_stream_is_rounded_only_on_request(device, emulates):
+    def add_twice(x, w, skip):
+        stream = skip + F.linear(x, w)
+        scale = stream.float().amax(-1, keepdim=True)
+        return (stream + F.linear(x, w)).float(), scale
+
+    x = torch.ones(2, 512, device=device, dtype=torch.bfloat16)
+    w = torch.eye(64, 512, device=device, dtype=torch.bfloat16)
+    skip = torch.full((2, 64), 256, device=device, dtype=torch.bfloat16)
+    options = {"splitk.take_all": True, "emulate_precision_casts": emulates}
+    total, scale = compile_taking(add_twice, device, options)(x, w, skip)
+    assert total.unique().tolist() == [256 if emulates else 258]
+    assert scale.unique().tolist() == [256 if emulates else 257]
+
+
+@pytest.mark.parametrize("largest", [False, True])
+def test_a_routers_top_k_takes_the_first_of_equals(device, largest):
+    def route(x, w):
+        return F.linear(x, w).topk(3, largest=largest)
+
+    x = torch.ones(2, 512, device=device, dtype=torch.bfloat16)
+    w = torch.eye(16, 512, device=device, dtype=torch.bfloat16)
+    w *= torch.arange(16, device=device).unsqueeze(1) % 8
+    values, indices = compile_taking(route, device)(x, w)
+    assert values.tolist() == [[7, 7, 6] if largest else [0, 0, 1]] * 2
+    assert indices.tolist() == [[7, 15, 6] if largest else [0, 8, 1]] * 2

@@ -49,7 +49,8 @@ def test_experts_need_no_sort(batch, calls, graphs):  # noqa: F811
     arguments = argparse.Namespace(emulate=True, layers=1)
     step = decode.Step(decode.Case("qwen3-moe", batch, "splitk"), arguments)
     ops = " ".join(str(x.target) for x in graphs[0].graph.nodes)
-    assert not [name for name in ("sort", "histc", "cumsum", "mm.") if name in ops]
+    assert not [name for name in ("topk", "histc", "cumsum", "mm.") if name in ops]
+    assert ops.count("sort") == 1, "only the router's"
     (experts,) = {x.source: x for x in calls if "tensor.extract " in x.source}.values()
     assert len(experts.kernels) == 2
     assert step.measure().error < 0.01

@@ -3,9 +3,10 @@
 from typing import Any
 
 import torch
+from torch._inductor.inductor_prims import force_stride_order
 from torch.fx import Graph, Node
 
-from ._nodes import RESHAPES, are_equal, aten, get_arguments, get_value
+from ._nodes import RESHAPES, are_equal, aten, call, get_arguments, get_value, is_static
 
 # These take fewer heads of keys and values than of queries.
 _SHARING = (
@@ -74,9 +75,21 @@ def _describe(value: Any, depth: int) -> Any:
     return target, _describe([value.args, *value.kwargs.items()], depth - 1)
 
 
+def _store_once(graph: Graph, mask: Any) -> None:
+    """Inductor would compute a cheap mask again for each attention."""
+    while isinstance(mask.target, torch._ops.OpOverload) and mask.target.is_view:
+        mask = mask.args[0]
+    value = get_value(mask)
+    if mask.op == "call_function" and value.is_contiguous() and is_static(*value.shape):
+        with graph.inserting_after(mask), value.fake_mode:
+            stored = call(graph, force_stride_order, mask, [*value.stride()])
+        mask.replace_all_uses_with(stored, lambda user: user is not stored)
+
+
 def trim_attention(graph: Graph) -> None:
     """Keys and values are read where they are, and layers share their mask."""
     masks: dict[Any, Node] = {}
+    shared: dict[Node, None] = {}
     for node in [node for node in graph.nodes if node.target in _ALL]:
         if node.target in _SHARING:
             _share_heads(node)
@@ -84,4 +97,8 @@ def trim_attention(graph: Graph) -> None:
         if mask := given.get("attn_bias") or given.get("attn_mask"):
             first = masks.setdefault(_describe(mask, _MASK_DEPTH), mask)
             node.replace_input_with(mask, first)
+            if first is not mask:
+                shared[first] = None
+    for mask in shared:
+        _store_once(graph, mask)
     graph.eliminate_dead_code()

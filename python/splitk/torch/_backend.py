@@ -20,6 +20,7 @@ from . import _invariance
 from ._attention import trim_attention
 from ._partition import partition
 from ._replacement import foresee_calls, replace_subgraphs
+from ._residuals import widen_residuals
 from ._selection import (
     choose_products,
     decompose_only_others,
@@ -27,6 +28,7 @@ from ._selection import (
     pad_only_others,
     take_groups,
 )
+from ._top_k import sort_short_rows
 
 
 def take_subgraphs(graph: Graph, takes_all: bool, batch_invariant: bool) -> list[Node]:
@@ -40,6 +42,10 @@ def take_subgraphs(graph: Graph, takes_all: bool, batch_invariant: bool) -> list
     else:
         take_groups(graph, takes_all)
     products = choose_products(graph, takes_all)
+    if products and not batch_invariant:
+        sort_short_rows(graph)
+        if not torch._inductor.config.emulate_precision_casts:
+            widen_residuals(graph, products)
     subgraphs = partition(graph, products, anchors, batch_invariant)
     for each in subgraphs:
         log.info("one subgraph holds %s", ", ".join(x.name for x in sorted(each.nodes)))
