@@ -103,6 +103,15 @@ def test_same_shape_at_another_alignment():
         check(buffer[start : start + 1024].reshape(8, 128), b)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.int8])
+def test_odd_rows_are_read_within_their_extent(dtype):
+    # The emulator is lent only the bytes from a view's first element to its last.
+    buffer = make(1024, dtype=dtype)
+    for start in range(16):
+        a = buffer[start : start + 9 * 67].reshape(9, 67)
+        check(a, a[::-1].T)
+
+
 @pytest.mark.parametrize("chip", ["sm_80", "sm_90a"])
 def test_offsets_beyond_32_bits(chip):
     # Only the pages under the rows are ever touched.
