@@ -8,7 +8,8 @@ target_include_directories(SplitKHeaders INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_include_directories(SplitKHeaders SYSTEM INTERFACE ${MLIR_INCLUDE_DIRS})
+target_include_directories(SplitKHeaders SYSTEM INTERFACE
+  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS})
 target_compile_features(SplitKHeaders INTERFACE cxx_std_20)
 install(TARGETS SplitKHeaders EXPORT SplitKTargets)
 
@@ -23,6 +24,9 @@ function(splitk_set_compile_options target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-unused-parameter -fno-exceptions
     -ffunction-sections -fdata-sections)
+  if(NOT LLVM_ENABLE_RTTI)
+    target_compile_options(${target} PRIVATE -fno-rtti)
+  endif()
 endfunction()
 splitk_set_compile_options(SplitKPrecompiled)
 

@@ -1,10 +1,16 @@
-# Makes MLIR's imported archives depend on LLVM's archives. Debian builds them
-# against the shared libLLVM and libMLIR, which a machine with a GPU need not
-# have.
+# Makes MLIR's imported archives depend on LLVM's archives. Distributions build
+# them against the shared libLLVM and libMLIR, which a machine with a GPU need
+# not have.
 
 llvm_map_components_to_libnames(SPLITK_LLVM_LIBS
   BitWriter Coroutines FrontendOpenMP ipo IRReader Linker native
-  NVPTXCodeGen NVPTXDesc NVPTXInfo OrcJIT Passes PerfJITEvents)
+  NVPTXCodeGen NVPTXDesc NVPTXInfo OrcJIT Passes)
+# The execution engine calls the profilers that this LLVM was built with.
+foreach(listener LLVMIntelJITEvents LLVMPerfJITEvents)
+  if(TARGET ${listener})
+    list(APPEND SPLITK_LLVM_LIBS ${listener})
+  endif()
+endforeach()
 
 get_directory_property(imported IMPORTED_TARGETS)
 list(FILTER imported INCLUDE REGEX "^MLIR.")

@@ -1,5 +1,7 @@
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
-find_library(SPLITK_BOOST_CONTEXT libboost_context.a REQUIRED)
+# The archive, where the distribution has one.
+find_library(SPLITK_BOOST_CONTEXT NAMES libboost_context.a boost_context
+  NAMES_PER_DIR REQUIRED)
 llvm_map_components_to_libnames(llvm_libs
   IRReader native OrcJIT ScalarOpts TransformUtils)
 

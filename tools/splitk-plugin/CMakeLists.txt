@@ -20,8 +20,7 @@ list(TRANSFORM libraries REPLACE ".+" "$<TARGET_FILE:\\0>")
 add_library(SplitKPlugin MODULE splitk-plugin.cpp)
 splitk_set_compile_options(SplitKPlugin)
 add_dependencies(SplitKPlugin SplitKPipelines)
-set_target_properties(SplitKPlugin PROPERTIES
-  PREFIX "" LINK_DEPENDS "${libraries}" INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(SplitKPlugin PROPERTIES PREFIX "" LINK_DEPENDS "${libraries}")
 target_link_libraries(SplitKPlugin PRIVATE ${libraries} MLIR LLVM)
 target_link_options(SplitKPlugin PRIVATE
   ${SPLITK_STATIC_LINK_OPTIONS} ${SPLITK_NO_UNDEFINED})
