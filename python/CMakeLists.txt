@@ -25,3 +25,9 @@ target_link_options(_core PRIVATE ${SPLITK_STATIC_LINK_OPTIONS}
 set_target_properties(_core PROPERTIES LINK_DEPENDS ${exports})
 
 install(TARGETS _core LIBRARY DESTINATION splitk COMPONENT python EXCLUDE_FROM_ALL)
+
+# What the output of splitk-opt --splitk-host-to-llvm runs on.
+install(TARGETS splitk_host LIBRARY DESTINATION splitk/lib
+  COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES ${PROJECT_SOURCE_DIR}/include/splitk-c/Host.h
+  DESTINATION splitk/include/splitk-c COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,5 +1,6 @@
 """What the wheel holds."""
 
+import ctypes
 import subprocess
 import sys
 import sysconfig
@@ -36,6 +37,19 @@ def test_version_and_types():
     assert splitk.__version__ == metadata.version("splitk")
     for name in "py.typed", "_core.pyi":
         assert (resources.files("splitk") / name).is_file()
+
+
+def test_host_runtime_is_beside_its_header():
+    root = resources.files("splitk")
+    assert "splitkHostSetStream" in (root / "include/splitk-c/Host.h").read_text()
+    for name in "libsplitk_host.so", "libsplitk_host.so.0":
+        assert ctypes.CDLL(str(root / "lib" / name)).splitkHostSetStream
+
+
+def test_metadata_has_readme_and_licence():
+    distribution = metadata.distribution("splitk")
+    assert distribution.metadata["Description"].startswith("# splitk")
+    assert "Apache License" in distribution.read_text("licenses/LICENSE")
 
 
 def test_imports_neither_torch_nor_a_shared_llvm():
