@@ -44,7 +44,7 @@ public:
   ArrayRef<Gather> getGathers() const { return gathers; }
   /// From now on, the first gather that neither N nor K decides is the group of
   /// a row, and b takes its place.
-  void findGroup() { group.emplace(); }
+  void findGroup() { group = Gather(); }
   const Gather &getGroup() const { return *group; }
 
   /// From now on the region is a prologue. It computes just the producers for
