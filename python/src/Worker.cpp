@@ -9,6 +9,7 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
+#include <sys/syscall.h>
 #include <thread>
 #include <unistd.h>
 #include <vector>
@@ -60,7 +61,8 @@ void Worker::run(std::function<void()> work, OnInterrupt onInterrupt) {
   }).detach();
 
   // Any other thread would be killed if it asked for the GIL during an exit.
-  bool getsSignals = gettid() == getpid();
+  // glibc has gettid() only from 2.30.
+  bool getsSignals = syscall(SYS_gettid) == getpid();
   std::unique_lock lock(state->mutex);
   try {
     while (!state->isDone) {
