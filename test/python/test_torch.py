@@ -106,6 +106,7 @@ def test_forward_mode_is_refused():
 
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*deprecated")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch has dropped it")
 def test_a_trace_holds_the_op():
     a, b = make(4, 64), make(64, 8)
     traced = torch.jit.trace(lambda x: splitk.matmul(x, b) + 0 * x[:, :8], a)
