@@ -81,7 +81,8 @@ static ParseResult parseShape(AsmParser &parser,
       parser.parseDimensionList(extents, /*allowDynamic=*/false) ||
       parser.parseType(element))
     return failure();
-  if (extents.size() != 2 || !llvm::all_of(extents, isTileExtent) ||
+  if (extents.size() != 2 || !isTileExtent(extents[1]) ||
+      !(isTileExtent(extents[0]) || isUnevenExtent(extents[0])) ||
       !isTileElement(element))
     return parser.emitError(loc)
            << "expected two powers of two up to " << kMaxTileExtent

@@ -32,7 +32,7 @@ def restore_gradients():
     ],
 )
 def test_a_layer_is_one_subgraph(model, batch, variant, launches, calls, graphs):  # noqa: F811
-    arguments = argparse.Namespace(emulate=True, layers=3)
+    arguments = argparse.Namespace(emulate=True, layers=4)
     step = decode.Step(decode.Case(model, batch, variant), arguments)
     calls.clear()
     step.compiled()
