@@ -7,7 +7,7 @@ import splitk
 
 
 def add_as_documented(row):
-    """The order in docs/numerics.md, for a static length."""
+    """The order in docs/arithmetic.md, for a static length."""
     lanes = min(512, 1 << max(0, (len(row) // 16).bit_length() - 1))
     sums = np.zeros(lanes, np.float32)
     for index, term in enumerate(row):
