@@ -153,4 +153,9 @@ def problem_sets(seed: int = 0) -> dict[str, list[Problem]]:
         ],
         "features": _features(),
         "random": _random(seed),
+        "tall": [
+            sized(f"{m}x{layer}")
+            for layer in "256x7168 1024x4096 4096x4096 2560x9728 12288x4096".split()
+            for m in (700, 1500, 4096)
+        ],
     }

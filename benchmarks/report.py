@@ -5,7 +5,7 @@ import csv
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 
 from .formats import BITS, Shape
 
@@ -27,6 +27,7 @@ class Result:
     input: str
     back_to_back: dict[str, float] = field(default_factory=dict)
     mixed: dict[str, float] = field(default_factory=dict)
+    predicted: dict[str, float] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -56,6 +57,8 @@ def read(path: Path) -> list[Result]:
             else:
                 result.back_to_back[row["peer"]] = float(row["back_to_back_us"])
                 result.mixed[row["peer"]] = float(row["mixed_us"])
+                if row["predicted_us"]:
+                    result.predicted[row["peer"]] = float(row["predicted_us"])
     return list(results.values())
 
 
@@ -137,7 +140,10 @@ FIGURES = (
     Figure(
         "random: over the read floor, small", "random", ["floor"], lambda r: r.is_small
     ),
-    Figure("random: over the tuned plan", "random", ["splitk-tuned"]),
+    Figure(
+        "random: over the tuned plan, mixed", "random", ["splitk-tuned"], mixed=True
+    ),
+    Figure("tall: over cuBLASLt, mixed", "tall", mixed=True),
     Figure("given: over cuBLASLt", "given"),
 )
 
@@ -154,6 +160,21 @@ def _feature_costs(results: Sequence[Result]) -> Iterator[str]:
             yield f"{feature} at {bare} costs {time / times[bare] - 1:+.1%}\n"
 
 
+def _prediction_errors(results: Sequence[Result]) -> str:
+    """The model is fitted to runs that are half mixed."""
+    errors = [
+        abs(2 * r.predicted[peer] / (r.back_to_back[peer] + r.mixed[peer]) - 1)
+        for r in results
+        if r.set == "random" and (peer := "splitk") in r.predicted
+    ]
+    if not errors:
+        return ""
+    return (
+        f"random: predictions are off by {mean(errors):.0%} in the mean "
+        f"and {max(errors):.0%} at worst\n"
+    )
+
+
 def summarize(results: Sequence[Result]) -> str:
     ours = [peer for peer in _peers(results) if peer.startswith("splitk")]
     named = [x for x in ours if x not in ("splitk", "splitk-tuned", "splitk-invariant")]
@@ -165,6 +186,7 @@ def summarize(results: Sequence[Result]) -> str:
         ", ".join(dict.fromkeys(result.gpu for result in results)) + "\n",
         _markdown(header, [row for row in rows if any(row[1:])]),
         "".join(_feature_costs(results)),
+        _prediction_errors(results),
         "".join(failed),
     ]
     return "\n".join(filter(None, sections))
@@ -183,34 +205,34 @@ def tabulate(results: Sequence[Result]) -> str:
 
 
 def plot(results: Sequence[Result], path: Path) -> None:
+    """Draws a point for each problem of the set `random`."""
     from matplotlib.figure import Figure as Canvas
 
-    shown = [r for r in results if r.set == "main"]
-    canvas = Canvas(figsize=(8, 1.5 + 0.28 * len(shown)), layout="constrained")
+    canvas = Canvas(figsize=(8, 3.2), layout="constrained")
     axes = canvas.subplots()
-    for label, peer, marker, color in [
-        ("splitk", "splitk", "o", "tab:blue"),
-        ("splitk, tuned", "splitk-tuned", "+", "navy"),
-        ("CUTLASS", "cutlass", "s", "tab:green"),
-        ("Triton", "triton", "^", "tab:orange"),
-        ("decompose-K", "decompose-k", "v", "tab:red"),
-        ("read floor", "floor", "|", "black"),
+    peer = "splitk-matmul" if "splitk-matmul" in _peers(results) else "splitk"
+    for label, marker, keep in [
+        ("1 to 64 rows", "o", lambda rows: rows <= 64),
+        ("more rows", "^", lambda rows: rows > 64),
     ]:
-        ratios = [result.speed_up(peer, ["cublaslt"]) for result in shown]
-        points = [(ratio, row) for row, ratio in enumerate(ratios) if ratio]
+        points = [
+            (r.mixed["cublaslt"], ratio)
+            for r in results
+            if r.set == "random" and keep(r.size.m)
+            if (ratio := r.speed_up(peer, ["cublaslt"], mixed=True))
+        ]
         if points:
-            xs, ys = zip(*points, strict=True)
-            axes.scatter(xs, ys, 30, color, marker=marker, label=label, zorder=2)
-    axes.axvline(1, color="gray", linewidth=1, zorder=1)
-    axes.set_xscale("log")
-    ticks = [0.5, 0.75, 1, 1.5, 2, 3, 4]
-    axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+            axes.scatter(*zip(*points, strict=True), 18, marker=marker, label=label)
+    axes.axhline(1, color="gray", linewidth=1, zorder=0)
+    axes.loglog()
+    times, ratios = [3, 10, 30, 100, 300], [0.75, 1, 1.5, 2, 3]
+    axes.set_xticks(times, map(str, times))
+    axes.set_yticks(ratios, [f"{ratio:g}×" for ratio in ratios])
     axes.minorticks_off()
-    axes.set_yticks(range(len(shown)), [f"{r.name}  {r.size}" for r in shown], size=8)
-    axes.invert_yaxis()
     axes.grid(alpha=0.3)
-    axes.set_xlabel(f"speed-up over cuBLASLt, back to back, on {results[0].gpu}")
-    axes.legend(fontsize=8)
+    axes.set_xlabel(f"cuBLASLt's time in µs, on {results[0].gpu}")
+    axes.set_ylabel("splitk's speed-up, mixed")
+    axes.legend()
     canvas.savefig(path)
 
 

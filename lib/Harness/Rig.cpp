@@ -248,7 +248,7 @@ Error Rig::replicateInputs(rt::CudaDevice &gpu) {
 
 Expected<double> Rig::measure(rt::CudaDevice &gpu,
                               const rt::LoadedModule &module, unsigned function,
-                              unsigned replays) {
+                              unsigned replays, bool mixed) {
   if (copies.empty())
     if (Error error = replicateInputs(gpu))
       return error;
@@ -258,9 +258,23 @@ Expected<double> Rig::measure(rt::CudaDevice &gpu,
     return size.takeError();
   if (Error error = device.synchronize(nullptr))
     return error;
+  auto launchOrdinary = [&](rt::Stream) -> Error {
+    for (size_t copy = 1; copy < copies.size(); copy += 2)
+      if (Error error = gpu.launchOrdinaryKernel())
+        return error;
+    return Error::success();
+  };
+  mixed &= copies.size() > 1;
+  if (mixed && !ordinaryTime)
+    if (Error error =
+            gpu.measure(launchOrdinary, replays).moveInto(ordinaryTime))
+      return error;
   Expected<double> total = gpu.measure(
       [&](rt::Stream stream) -> Error {
         for (size_t copy = 0; copy < copies.size(); ++copy) {
+          if (mixed && copy % 2)
+            if (Error error = gpu.launchOrdinaryKernel())
+              return error;
           if (Error error = call.update(getArguments(copy), getResults()))
             return error;
           if (Error error = call.run(stream))
@@ -273,5 +287,6 @@ Expected<double> Rig::measure(rt::CudaDevice &gpu,
     return total;
   if (Error error = checkTickets(size->tickets))
     return error;
-  return *total / static_cast<double>(copies.size());
+  return (*total - (mixed ? *ordinaryTime : 0)) /
+         static_cast<double>(copies.size());
 }

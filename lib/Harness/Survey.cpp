@@ -140,9 +140,13 @@ getCandidates(Operation *op, PlannerOptions planner, size_t count) {
   if (Problem problem = Problem::get(op);
       std::min(problem.m, problem.n) > 32 && !problem.grouping)
     for (StringRef schedule :
-         {"multicast_m = 1, multicast_n = 1", "multicast_m = 2", "multicast_n = 2", "partitions = 1", "combine = cluster"})
+         {"multicast_m = 1, multicast_n = 1", "multicast_m = 2",
+          "multicast_n = 2", "partitions = 1", "combine = cluster"})
       for (StringRef swap : {"swap = false, ", "swap = true, "})
         add(swap + schedule, count / 12);
+  // Batch-invariant mode takes such plans for many rows.
+  if (Problem::get(op).m > 256)
+    add("combine = serial, partitions = 4", count / 6);
   return all;
 }
 

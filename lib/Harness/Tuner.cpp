@@ -160,7 +160,8 @@ Error Contest::measure(Entry &entry, Stage stage) {
                            llvm::toString(std::move(error)));
   if (Error error =
           rig->measure(gpu, **loaded, 0,
-                       stage == Stage::Trial ? trialReplays : finalReplays)
+                       stage == Stage::Trial ? trialReplays : finalReplays,
+                       /*mixed=*/true)
               .moveInto(entry.measured))
     return error;
   if (Error error = rig->checkRepeated(*outputs, "the timed graphs"))

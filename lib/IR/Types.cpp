@@ -86,7 +86,8 @@ static ParseResult parseShape(AsmParser &parser,
       !isTileElement(element))
     return parser.emitError(loc)
            << "expected two powers of two up to " << kMaxTileExtent
-           << " and an operand's type other than i1, as in 16x8xf32";
+           << " (or, in shared memory, rows in eights below 256) and an "
+              "operand's type other than i1, as in 16x8xf32";
   return success();
 }
 

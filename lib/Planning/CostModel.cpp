@@ -2,7 +2,7 @@
 //
 // The model counts bytes, instructions and round trips. The chip table gives
 // the speeds of memory and arithmetic. The rest is in CostConstants.h, and is
-// fitted to timings; docs/planner.md has the method.
+// fitted to timings; docs/cost-model.md has the method.
 //
 //===----------------------------------------------------------------------===//
 
@@ -76,6 +76,8 @@ int64_t CostModel::getClusterCapacity(int64_t size, int64_t depth) const {
                          ? multiprocessors * depth / size
                          : multiprocessors / kGroup * (kGroup * depth / size) +
                                (rest >= size ? rest * depth / size : 0);
+  // An H100 has been seen to hold one fewer of four.
+  clusters -= size == 4 && rest > 0;
   // `fitClusters` sees to those that have no room at all.
   return std::max<int64_t>(clusters, 1);
 }
@@ -97,12 +99,34 @@ public:
   Cost estimate() const;
 
 private:
+  /// What one K tile of a factor takes of its multiprocessor, and of the cache.
+  struct Intake {
+    double clocks, bytes;
+  };
+
   double getElementsPerLoad(const OperandTile &operand) const;
   double getRegionClocks() const;
   double getCopies() const;
   double getProducerClocks() const;
   double getStepClocks() const;
   double getRowReductions() const;
+  double getBytes(Dim dim) const;
+  double getMemoryTime() const;
+  std::optional<Dim> getMergedFactor() const;
+  Intake getIntake(const OperandTile &factor) const;
+  double getLatency(double math) const;
+  double getMathTime() const;
+  /// Whether a stage waits to be decoded or folded, and so is not on its way.
+  bool holdsStages() const {
+    return problem.hasRegions() ||
+           (plan.mma.folds() && plan.mma.family->leavesInFlight());
+  }
+  bool hasNarrowSide() const {
+    return !registerCopies &&
+           llvm::any_of(staged, [&](const OperandTile &operand) {
+             return tiling.getRegisterCopies(operand) > 0;
+           });
+  }
   void boundMainLoop(Cost &cost) const;
   double getCombine() const;
 
@@ -126,7 +150,7 @@ private:
   double steps;
   /// Blocks that fit in a multiprocessor at once, and that the busiest one
   /// runs.
-  double resident, load;
+  double resident, load, crowdedLoad;
   double waves;
 };
 } // namespace
@@ -178,6 +202,10 @@ Estimator::Estimator(const CostModel &model, const Problem &problem,
   load = ceilDiv(blocks, model.multiprocessors);
   if (model.getClusterCapacity(clusterBlocks, load) < clusters)
     ++load;
+  // Blocks that start early take whatever room there is, and so crowd together.
+  crowdedLoad = load;
+  if (plan.overlap == Overlap::Early && !plan.hasSecondKernel())
+    crowdedLoad += c.crowdingPenalty * std::clamp(resident - load, 0.0, 2.0);
 }
 
 /// The elements of the product that one load of a decoded operand serves.
@@ -271,19 +299,22 @@ double Estimator::getRowReductions() const {
           load * instructions / kLanesPerClock);
 }
 
-void Estimator::boundMainLoop(Cost &cost) const {
-  OperandTile rows = tiling.getRowOperand(),
-              columns = tiling.getColumnOperand();
-  // For each element of K.
-  double bytesA = problem.m * problem.a.getBitsPerElement() / 8;
-  double bytesB = problem.sums * problem.n * problem.b.getBitsPerElement() / 8;
+/// For each element of K, with the inputs that go with that factor.
+double Estimator::getBytes(Dim dim) const {
+  double bits = dim == Dim::M ? problem.a.getBitsPerElement()
+                              : problem.sums * problem.b.getBitsPerElement();
   for (const SideInput &side : problem.sides)
-    (side.dim == Dim::M ? bytesA : bytesB) +=
-        problem.getSize(side.dim) * side.storage.getBitsPerElement() / 8;
-  int64_t lineBytes =
-      std::min(rows.getLineLength() * rows.storage->elementBits,
-               columns.getLineLength() * columns.storage->elementBits) /
-      8;
+    if (side.dim == dim)
+      bits += side.storage.getBitsPerElement();
+  return problem.getSize(dim) * bits / 8;
+}
+
+double Estimator::getMemoryTime() const {
+  int64_t lineBytes = std::numeric_limits<int64_t>::max();
+  for (const OperandTile &factor : tiling.getOperands())
+    lineBytes = std::min(lineBytes, factor.getLineLength() *
+                                        factor.storage->elementBits / 8);
+  double bytesA = getBytes(Dim::M), bytesB = getBytes(Dim::N);
   // Under stream-K, tiles that share a factor reach each line at different
   // times. The larger it is, the fewer of its lines have stayed in the cache.
   auto getReads = [&](double bytes, double sharers) {
@@ -296,51 +327,65 @@ void Estimator::boundMainLoop(Cost &cost) const {
   // Memory gives whole sectors, however little of a packed line a tile has.
   if (problem.decodeB)
     readsOfB *= std::max(1.0, 32.0 / lineBytes);
-  double uniqueBytes = bytesA * getReads(bytesA, tilesN) + bytesB * readsOfB;
+  double bytes =
+      problem.k * (bytesA * getReads(bytesA, tilesN) + bytesB * readsOfB) +
+      c.outputShare * problem.m * problem.n * problem.d.elementBits / 8;
   // Idle multiprocessors leave some of the paths to memory unused.
-  double rounds = ceilDiv(blocks, model.multiprocessors);
-  double idle = (1 - blocks / (rounds * model.multiprocessors)) / rounds;
-  cost.memory =
-      1.0 * problem.batch * problem.k * uniqueBytes / bandwidth *
+  double units = plan.isStreamK() ? blocks : tiles * plan.getBlocksPerTile();
+  double rounds = ceilDiv(units, model.multiprocessors);
+  double idle = (1 - units / (rounds * model.multiprocessors)) / rounds;
+  double time =
+      problem.batch * bytes / bandwidth *
       (1 + c.shortLinePenalty * (lineBytes < 128) +
        c.narrowLinePenalty * (lineBytes < 256) +
        c.packedLinePenalty * (problem.decodeB ? 32.0 / lineBytes : 0)) *
       (1 + c.idlePenalty * idle);
+  if (!plan.pipeline.constantB)
+    return time;
+  // The previous kernel leaves about half of a multiprocessor, and a block
+  // that needs more starts late.
+  double room = model.sharedBytes / 2.0 / tiling.getSharedMemory().totalBytes;
+  double started = std::min(1.0, room) * std::min(1.0, room / load);
+  return time * (1 - kEarlyShare * started *
+                         std::min(1.0, plan.pipeline.stages / steps));
+}
 
-  // Blocks that start early take whatever room there is, and so crowd together.
-  double crowdedLoad = load;
-  if (plan.overlap == Overlap::Early && !plan.hasSecondKernel())
-    crowdedLoad += c.crowdingPenalty * std::clamp(resident - load, 0.0, 2.0);
+/// The factor that neighbouring blocks read at the same time, which merges some
+/// of their requests. Those of a cluster read different slices, or multicast.
+std::optional<Dim> Estimator::getMergedFactor() const {
+  if (plan.getClusterBlocks() > 1 || plan.isStreamK() || problem.grouping)
+    return std::nullopt;
+  bool stepsAlongM = (plan.schedule.order == BlockOrder::MFirst) !=
+                     (plan.schedule.swizzle > 1);
+  return tilesN == 1 || (stepsAlongM && tilesM > 1) ? Dim::N : Dim::M;
+}
 
-  double stepBytes = tile.k * (bytesA / tilesM + bytesB / tilesN);
-  // The share of that which other blocks of its cluster ask for.
-  double received = tile.k *
-                    (bytesA / tilesM * (1 - 1.0 / plan.schedule.multicastN) +
-                     bytesB / tilesN * (1 - 1.0 / plan.schedule.multicastM)) /
-                    std::max(stepBytes, 1.0);
-  double tileBytes = 0;
-  for (const OperandTile &factor : {rows, columns})
-    tileBytes += factor.getBytes() * (factor.operand ? problem.sums : 1);
-  double zeroLines = std::max(0.0, tileBytes - stepBytes) / 128;
-  if (problem.grouping)
-    zeroLines = std::max(0.0, tile.n - problem.n / tilesN) * tile.k *
-                problem.b.getBitsPerElement() / 1024;
-  // Neighbouring blocks that read the same lines share the requests. Those of a
-  // cluster read different slices.
-  bool sharesReads = plan.combine.clusterSize == 1 &&
-                     tilesM * tilesN * stepBytes > 3 * tile.k * uniqueBytes;
-  double tmaRate = sharesReads ? c.sharedTmaRate : c.tmaRate;
-  if (problem.a.straddlesLines || problem.b.straddlesLines)
-    stepBytes *= 1 + (isTma ? c.tmaStraddlePenalty : c.copyStraddlePenalty);
-  double intake = crowdedLoad * steps / clockMHz *
-                  (isTma ? stepBytes * ((1 - received) / tmaRate +
-                                        received / c.multicastRate) +
-                               zeroLines * c.tmaZeroLine
-                         : stepBytes / c.copyRate);
-  double traffic = tiles * stepBytes * (1 - received) * problem.k / tile.k /
-                   bandwidth / c.cacheSpeed;
-  cost.cache = std::max(intake, traffic);
+Estimator::Intake Estimator::getIntake(const OperandTile &factor) const {
+  const Storage &storage = *factor.storage;
+  double count = factor.dim == Dim::M ? tilesM : tilesN;
+  double others = factor.dim == Dim::M ? tilesN : tilesM;
+  double bytes = tile.k * getBytes(factor.dim) / count;
+  double asked = bytes / factor.sharers, received = bytes - asked;
+  if (storage.straddlesLines)
+    asked *= 1 + (isTma ? c.tmaStraddlePenalty : c.copyStraddlePenalty) +
+             c.sectorPenalty * storage.straddlesSectors;
+  if (!isTma)
+    return {asked / c.copyRate, asked};
 
+  double merged = getMergedFactor() == factor.dim ? 1 - 1 / others : 0;
+  double clocks =
+      asked * (merged / c.sharedTmaRate + (1 - merged) / c.tmaRate) +
+      received / c.multicastRate;
+  // TMA is slower to make up a line of zeros than to load one. Most blocks may
+  // wait for the last tile, which has them all.
+  double whole = factor.getBytes() * (factor.operand ? problem.sums : 1);
+  if (factor.isMapped)
+    clocks += std::max(0.0, whole - bytes) / 128 * c.tmaZeroLine *
+              (1 + c.edgeShare * (count - 1) / (load * items));
+  return {clocks, asked};
+}
+
+double Estimator::getLatency(double math) const {
   double inFlight = tiling.fitsInStages() && !plan.repeatsMainLoop()
                         ? steps
                         : plan.pipeline.stages - 1;
@@ -348,68 +393,75 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (registerCopies)
     inFlight = 1 / ceilDiv(registerCopies, kMaxHeldCopies);
   // A side input that is too narrow for `cp.async` holds up each step.
-  if (!registerCopies && llvm::any_of(staged, [&](const OperandTile &operand) {
-        return tiling.getRegisterCopies(operand) > 0;
-      }))
+  if (hasNarrowSide())
     inFlight = std::min(inFlight, c.narrowSideSteps);
   double restarts =
       plan.isSerial() && !isTma ? plan.schedule.partitions - 1 : 0;
-  cost.latency = waves * (registerCopies ? c.batchLatency : c.memoryLatency) *
-                 (std::max(0.0, steps / inFlight - 1) + restarts);
+  double time = waves * (registerCopies ? c.batchLatency : c.memoryLatency) *
+                (std::max(0.0, steps / inFlight - 1) + restarts);
+  if (holdsStages() && !tiling.fitsInStages())
+    time += c.heldStage * math / plan.pipeline.stages;
+  // Small groups draw unevenly, and a second wave would wait for the first.
+  if (problem.grouping && !plan.isStreamK() && resident <= load)
+    time += c.noRoom * steps;
+  return std::max(time, waves * steps * getProducerClocks() / clockMHz);
+}
 
-  double stepClocks = getStepClocks();
-  double clocks = crowdedLoad * stepClocks;
+double Estimator::getMathTime() const {
+  double clocks = crowdedLoad * getStepClocks();
   double warpsPerScheduler =
       std::min(load, resident) * tiling.getSumThreads() / 128;
   if (problem.decodeA || problem.decodeB)
     clocks *= 1 + c.fewDecodersPenalty / warpsPerScheduler;
+  bool isAsync = plan.mma.family->leavesInFlight();
   // Warps that load for themselves start each step with nothing to do.
-  if (isTma && !plan.mma.family->leavesInFlight() &&
-      (problem.hasRegions() || problem.grouping))
-    clocks += waves * c.consumerStep;
+  if (isTma && !isAsync)
+    clocks += waves * (problem.hasRegions() || problem.grouping ? c.consumerStep
+                                                                : c.plainStep);
   // Nor has a warpgroup anything to do while it waits for a period's sums.
-  bool waitsForFolds = plan.mma.folds() && plan.mma.family->leavesInFlight();
-  if (waitsForFolds)
+  if (isAsync && plan.mma.folds())
     clocks += waves * c.foldWait * plan.mma.warp.k / *plan.mma.period;
   if (!isTma)
     clocks = clocks * (1 + c.fewWarpsPenalty / warpsPerScheduler) +
-             waves * c.stagedStep;
+             waves * (plan.mma.family->readsSharedMemory(1) ? c.fencedStep
+                                                            : c.stagedStep);
   // No warp of a block multiplies while its lines move into place.
   if (realignedChunks > 0)
     clocks += waves * c.realignedStep;
-  cost.math = clocks * steps / clockMHz;
-
-  // A stage that is being decoded or waited for is not on its way.
-  bool holdsStages = problem.hasRegions() || waitsForFolds;
-  if (holdsStages && !tiling.fitsInStages())
-    cost.latency += c.heldStage * cost.math / plan.pipeline.stages;
-
-  // Small groups draw unevenly, and a second wave would wait for the first.
-  if (problem.grouping && !plan.isStreamK() && resident <= load)
-    cost.latency += c.noRoom * steps;
-  cost.latency =
-      std::max(cost.latency, waves * steps * getProducerClocks() / clockMHz);
   // A block of a grouped stream-K has many short items.
-  if (problem.grouping && plan.isStreamK())
-    cost.math += c.groupedItem * tiles / blocks;
+  return clocks * steps / clockMHz + (problem.grouping && plan.isStreamK()
+                                          ? c.groupedItem * tiles / blocks
+                                          : 0);
+}
 
-  // The next kernel's blocks do not just wait if they too have a constant B.
-  double earlyPenalty = plan.pipeline.constantB ? 0
-                        : problem.hasRegions()  ? c.regionEarlyPenalty
-                                                : c.earlyPenalty;
-  if (plan.pipeline.constantB) {
-    // The previous kernel leaves about half of a multiprocessor, and a block
-    // that needs more starts late.
-    double room = model.sharedBytes / 2.0 / tiling.getSharedMemory().totalBytes;
-    double started = std::min(1.0, room) * std::min(1.0, room / load);
-    cost.memory *=
-        1 - kEarlyShare * started * std::min(1.0, plan.pipeline.stages / steps);
+void Estimator::boundMainLoop(Cost &cost) const {
+  double intake = 0, traffic = 0;
+  for (const OperandTile &factor : tiling.getOperands()) {
+    auto [clocks, bytes] = getIntake(factor);
+    intake += crowdedLoad * steps * clocks / clockMHz;
+    traffic += tiles * bytes * problem.k / tile.k / bandwidth / c.cacheSpeed;
   }
+  cost.memory = getMemoryTime();
+  cost.cache = std::max(intake, traffic);
+  cost.math = getMathTime();
+  cost.latency = getLatency(cost.math);
+
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
   cost.mainLoop = norm({loads, traffic, cost.math},
-                       holdsStages ? c.regionOverlapNorm : c.overlapNorm) *
-                      (plan.overlap == Overlap::Early ? 1 + earlyPenalty : 1) +
-                  c.drainSteps * stepClocks / clockMHz;
+                       holdsStages() ? c.regionOverlapNorm : c.overlapNorm);
+  // The next kernel's blocks wait beside this one's, unless they too have a
+  // constant B to load.
+  if (plan.overlap == Overlap::Early && !plan.pipeline.constantB &&
+      resident > 1)
+    cost.mainLoop *=
+        1 + (problem.hasRegions() ? c.regionEarlyPenalty : c.earlyPenalty);
+  // The first step also fetches its instructions.
+  double stepClocks = getStepClocks();
+  cost.mainLoop += (c.drainSteps * stepClocks +
+                    (problem.hasRegions() ? c.coldRegions * getRegionClocks() *
+                                                128 / tiling.getSumThreads()
+                                          : 0)) /
+                   clockMHz;
 }
 
 double Estimator::getCombine() const {
@@ -420,6 +472,8 @@ double Estimator::getCombine() const {
   double clocks = load * items * ownedBytes * (owners > 1 ? 1 : used) /
                   (plan.swap ? c.swappedStoreRate : c.storeRate);
   double time = plan.isStreamK() ? 0 : c.nextItem * (items - 1);
+  // The epilogue's code is fetched as it runs.
+  time += c.perSum * tiling.getSumsPerThread();
 
   if (plan.combine.clusterSize > 1) {
     double senders = plan.combine.clusterSize * alongK;
@@ -467,9 +521,14 @@ Cost Estimator::estimate() const {
   cost.launch =
       c.launch + c.launchPerBlock * waitedFor + c.extraWave * (waves - 1) +
       c.largeCluster * (plan.combine.clusterSize > 8) +
+      c.perWarp * tiling.getThreads() / kLanes +
+      c.clusterStart * (plan.combine.clusterSize > 1) + c.tmaStart * isTma +
       c.multicastStart * waves * (plan.schedule.getClusterTiles() > 1);
   if (plan.overlap != Overlap::Early)
-    cost.launch += plan.overlap == Overlap::Late ? c.lateRelease : c.noOverlap;
+    cost.launch +=
+        plan.overlap == Overlap::None
+            ? c.noOverlap
+            : c.lateRelease + c.lateCluster * (plan.combine.clusterSize > 8);
   if (problem.grouping) {
     // The grid is for the worst routing, and each block finds out for itself.
     double grid = plan.isStreamK()
@@ -477,6 +536,9 @@ Cost Estimator::estimate() const {
                       : blocks / tilesM * problem.getMostRowTiles(tile.m);
     cost.launch += c.routing * ceilDiv(grid, resident * model.multiprocessors);
   }
+  if (hasNarrowSide())
+    cost.launch +=
+        c.narrowSideStart * std::min<double>(steps, plan.pipeline.stages);
   cost.launch += getRowReductions();
   boundMainLoop(cost);
   cost.combine = getCombine();

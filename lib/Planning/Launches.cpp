@@ -40,7 +40,7 @@ static std::optional<std::string> describeNeeds(Operation *op,
     all.push_back(&side.storage);
   std::string text = printPlanFields(request->pins);
   for (Storage *storage : all) {
-    storage->straddlesLines = false;
+    storage->straddlesLines = storage->straddlesSectors = false;
     text += ' ' + std::to_string(storage->provenAlignment);
   }
   return text + (problem.hasFixedB ? ", " : ", any N, ") + problem.describe();

@@ -54,8 +54,11 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
                                     const PlannerOptions &variant) {
   TuningKey key = getTuningKey(op, variant);
   const TunedPlan *winner = tuned.lookup(key);
-  // The cost model does not look at the epilogue.
-  PlanAttr &plan = known[winner ? key.getText() : key.problem];
+  // The cost model does not look at the epilogue, nor the key at sectors.
+  Problem problem = Problem::get(op);
+  PlanAttr &plan = known[(winner ? key.getText() : key.problem) +
+                         (problem.a.straddlesSectors ? "a" : "") +
+                         (problem.b.straddlesSectors ? "b" : "")];
   if (plan && !explain)
     return plan;
   FailureOr<Request> request = getRequest(op, variant);

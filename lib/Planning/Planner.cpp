@@ -33,6 +33,11 @@ static Problem getExpected(Operation *op, const PlannerOptions &options) {
     if (ShapedType::isDynamic(size))
       size = likely;
   };
+  // A length that is only known at launch is seldom whole cache lines.
+  for (Storage *storage : {&problem.a, &problem.b})
+    if (storage->contiguous &&
+        ShapedType::isDynamic(problem.getSize(*storage->contiguous)))
+      storage->straddlesLines = storage->straddlesSectors = true;
   for (auto [size, likely] :
        llvm::zip(std::array{&problem.batch, &problem.m, &problem.n, &problem.k},
                  getLikelySizes(op)))

@@ -150,6 +150,13 @@ static SmallVector<TileShape> getBlocks(const Request &request,
       request.invariantDepth
           ? SmallVector{*request.invariantDepth}
           : getExtents(least.k, family.getMostDepth(bits), problem.k);
+  // Where the slices are equal, half the depth cuts K in the same places.
+  if (const Problem &given = request.problem;
+      request.invariantDepth > least.k && !given.hasRegions() &&
+      !given.arithmetic.isFp8() && request.pins.getPartitions() &&
+      !request.pins.getPromote() && !request.pins.getSlicing() &&
+      given.k % (depths.front() * *request.pins.getPartitions()) == 0)
+    depths.push_back(depths.front() / 2);
   SmallVector<TileShape> blocks;
   // Packed rows take less room, and more of them share the other factor.
   bool decodesRows =

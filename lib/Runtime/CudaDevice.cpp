@@ -382,6 +382,8 @@ public:
     return std::move(*time);
   }
 
+  Error launchOrdinaryKernel() override { return stopwatch->launchIdle(); }
+
 private:
   Expected<double> measureInContext(function_ref<Error(Stream)> enqueue,
                                     unsigned replays) {

@@ -86,6 +86,13 @@ Stopwatch::~Stopwatch() {
     driver.destroyStream(stream);
 }
 
+Error Stopwatch::launchIdle() {
+  LaunchConfig config = flushConfig;
+  config.grid[0] = 1;
+  DeviceAddress nowhere = ballast.getAddress();
+  return flush->launch(config, {&nowhere, &nowhere}, stream);
+}
+
 Expected<double> Stopwatch::replay(Handle instance) {
   DeviceAddress begin = ballast.getAddress(), end = begin + ballast.getBytes();
   if (Error error = flush->launch(flushConfig, {&begin, &end}, stream))

@@ -19,6 +19,7 @@ public:
 
   llvm::Expected<double>
   measure(llvm::function_ref<llvm::Error(Stream)> enqueue, unsigned replays);
+  llvm::Error launchIdle();
 
 private:
   explicit Stopwatch(const Driver &driver) : driver(driver) {}

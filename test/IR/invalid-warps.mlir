@@ -1,7 +1,12 @@
 // RUN: splitk-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{expected two powers of two up to 1024 and an operand's type other than i1}}
+// expected-error @below {{a tile's extents must be powers of two up to 1024, got 24x8}}
 !tile = !splitk.tile<24x8xf32, mma_sum<16x8x16>>
+
+// -----
+
+// expected-error @below {{expected two powers of two up to 1024 (or, in shared memory, rows in eights below 256) and an operand's type other than i1}}
+!tile = !splitk.tile<20x8xf32, mma_sum<16x8x16>>
 
 // -----
 

@@ -1,6 +1,7 @@
 """Draws a plan that is likely to be legal, and pins some of its fields."""
 
 from dataclasses import dataclass
+from math import prod
 from random import Random
 
 from operands import BITS, chance
@@ -68,13 +69,11 @@ def _format(shape: list[int] | tuple[int, ...]) -> str:
 
 def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
     shapes = [shape for shape, first in math.instructions if first <= get_version(chip)]
+    is_uneven = wgmma and chance(rng, 0.25)
     if wgmma:
         loop = rng.choice(["wgmma", "wgmma", "wgmma_rs"])
-        instruction = (
-            64,
-            rng.choice([8, 8, 16, 32, 64, 128, 256]),
-            256 // BITS[math.a],
-        )
+        columns = range(24, 256, 8) if is_uneven else [8, 8, 16, 32, 64, 128, 256]
+        instruction = (64, rng.choice(columns), 256 // BITS[math.a])
         warp = [64, instruction[1], instruction[2] * rng.choice([1, 2, 4, 4, 8, 16])]
     elif not shapes or (math.has_simt and chance(rng, 0.15)):
         loop, instruction = "simt", (1, 1, 1)
@@ -88,7 +87,7 @@ def _draw_tiles(rng: Random, math: Arithmetic, chip: str, wgmma: bool) -> Pins:
     warp = [min(extent, 1024) for extent in warp]
     block = list(warp)
     for _ in range(rng.randint(0, rng.choice([2, 2, 3] if wgmma else [3, 5]))):
-        block[rng.randrange(3)] *= 2
+        block[0 if is_uneven else rng.randrange(3)] *= 2
     block = [min(extent, 1024) for extent in block]
     tiles: Pins = {
         "main_loop": loop,
@@ -126,6 +125,21 @@ def _draw_split(rng: Random, chip: str, wgmma: bool) -> Pins:
     return pins
 
 
+def _draw_grid(rng: Random, pins: Pins, has_tma: bool) -> Pins:
+    """Clusters of tiles, and blocks that take their tiles in turn."""
+    if pins.get("slicing") == "stream_k":
+        return {}
+    grid: dict[str, int] = {}
+    if has_tma and chance(rng, 0.3):
+        m, n = rng.choice([(2, 1), (2, 1), (1, 2), (1, 2), (2, 2), (4, 1), (1, 4)])
+        grid = {"multicast_m": m, "multicast_n": n}
+    is_cluster = "cluster_size" in pins or pins.get("combine") == "cluster"
+    if is_cluster or not chance(rng, 0.15):
+        return {**grid}
+    blocks = rng.choice([1, 2, 3, 5, 16]) * prod(grid.values())
+    return {**grid, "slicing": pins.get("slicing", "balanced"), "blocks": blocks}
+
+
 def _draw_some(rng: Random, choices: dict[str, list], probability: float) -> Pins:
     return {
         name: rng.choice(values)
@@ -149,7 +163,7 @@ def fit_to_regions(rng: Random, pins: Pins, decoded: str, period: int) -> None:
     if chance(rng, RARE):
         return
     if pins.get("slicing") == "cutlass":
-        del pins["slicing"]
+        pins["slicing"] = "balanced"
     if decoded and str(pins.get("main_loop")).startswith("wgmma"):
         pins |= {"main_loop": "wgmma_rs", "swap": str(decoded == "b").lower()}
     if not period:
@@ -202,7 +216,9 @@ def draw_pins(
     }
     if "period" in pins:
         del choices["promote"]
-    if pins.get("fill", "tma" if wgmma else "threads") == "threads":
+    has_tma = pins.get("fill", "tma" if wgmma else "threads") == "tma"
+    pins |= _draw_grid(rng, pins, has_tma and get_version(chip) == 90)
+    if not has_tma:
         choices |= {"alignment_a": [1, 1, 2, 4], "alignment_b": [1, 1, 2, 4]}
     if get_version(chip) >= 90:
         choices |= {"overlap": ["none", "early", "late"], "constant_b": ["true"]}

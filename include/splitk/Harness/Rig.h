@@ -35,10 +35,12 @@ public:
   llvm::Error checkInputs() const;
 
   /// Returns the microseconds that one run takes, in a graph of up to 40 that
-  /// each read their own copy of the inputs. `gpu` is the rig's device.
+  /// each read their own copy of the inputs. `gpu` is the rig's device. If
+  /// `mixed`, every other run follows an ordinary kernel, as in a model.
   llvm::Expected<double> measure(rt::CudaDevice &gpu,
                                  const rt::LoadedModule &module,
-                                 unsigned function, unsigned replays);
+                                 unsigned function, unsigned replays,
+                                 bool mixed = false);
 
   /// Names an element of what `run` returns, as "result 0" or "argument 2".
   std::string getOutputName(size_t index) const;
@@ -69,6 +71,8 @@ private:
   /// j.
   rt::DeviceBuffer pool;
   std::vector<SmallVector<rt::DeviceAddress>> copies;
+  /// What the ordinary kernels of a mixed graph take by themselves.
+  std::optional<double> ordinaryTime;
 };
 
 } // namespace mlir::splitk

@@ -64,8 +64,8 @@ struct Storage {
   /// Whether each dimension has a single stride, and one that TMA takes.
   bool hasPlainStrides = true;
   /// Whether a static stride lets its lines start in the middle of a cache
-  /// line.
-  bool straddlesLines = false;
+  /// line, or even of a sector.
+  bool straddlesLines = false, straddlesSectors = false;
   /// Whether its tiles pass through shared memory. If not, each thread loads
   /// what it needs.
   bool isStaged = true;

@@ -42,82 +42,94 @@ public:
   double clockSpeed = 1;
 
   // In microseconds.
-  double launch = 0.47;
-  double launchPerBlock = 0.0024;
-  double lateRelease = 0.28;
-  double largeCluster = 0.16;
-  double extraWave = 0.77;
-  double memoryLatency = 1.3;
+  double launch = 0.55;
+  double launchPerBlock = 0.0019;
+  double lateRelease = 0.23;
+  double largeCluster = 0.12;
+  double extraWave = 1.1;
+  double memoryLatency = 0.81;
   double batchLatency = 1.3;
   double perSender = 0.0011;
-  double perScatteredSend = 0.0028;
-  double clusterRelease = 0.4;
-  double ticket = 1.1;
-  double secondKernel = 1;
-  double perReducedSlice = 0.0043;
+  double perScatteredSend = 0.0032;
+  double clusterRelease = 0.56;
+  double ticket = 2.3;
+  double secondKernel = 0.94;
+  double perReducedSlice = 0.006;
   /// What a launch costs on top when it cannot overlap the one before.
   double noOverlap = 1;
-  double multicastStart = 0.3;
-  double nextItem = 0.2;
-  double routing = 0.7;
-  double groupedItem = 0.3;
-  double noRoom = 0.5;
+  double perWarp = 0.012;
+  double clusterStart = 0.23;
+  double tmaStart = 0.1;
+  double lateCluster = 0.18;
+  double perSum = 0.0039;
+  double narrowSideStart = 0.18;
+  double multicastStart = 0.28;
+  double nextItem = 0.18;
+  double routing = 0.48;
+  double groupedItem = 0.32;
+  double noRoom = 0.31;
   /// The ticket of a kernel with regions or groups.
-  double slowTicket = 2;
+  double slowTicket = 2.6;
 
   // In bytes for each clock of one multiprocessor.
-  double tmaRate = 47;
-  double sharedTmaRate = 62;
-  double multicastRate = 80;
+  double tmaRate = 49;
+  double sharedTmaRate = 71;
+  double multicastRate = 200;
   double copyRate = 130;
-  double clusterRate = 7;
-  double exchangeRate = 34;
-  double storeRate = 28;
-  double swappedStoreRate = 70;
+  double clusterRate = 16;
+  double exchangeRate = 35;
+  double storeRate = 21;
+  double swappedStoreRate = 77;
   double lastArriverRate = 12;
 
   // In multiples of the memory's bandwidth.
-  double cacheSpeed = 6.5;
-  double reduceSpeed = 0.58;
+  double cacheSpeed = 6.1;
+  double reduceSpeed = 0.99;
 
   // In clocks.
-  double stagedStep = 170;
-  double copyInstruction = 2.2;
+  double stagedStep = 150;
+  double plainStep = 120;
+  double fencedStep = 170;
+  double copyInstruction = 1.4;
   double registerCopy = 2.2;
-  double realignedCopy = 14;
-  double realignedStep = 100;
+  double realignedCopy = 13;
+  double realignedStep = 340;
   double tmaZeroLine = 5.2;
-  double producerCopy = 12;
-  double producerBox = 120;
+  double producerCopy = 13;
+  double producerBox = 170;
   double foldWait = 100;
-  double consumerStep = 200;
+  double consumerStep = 270;
 
   // Pure numbers.
-  double fewWarpsPenalty = 0.21;
-  double shortLinePenalty = 0.26;
-  double narrowLinePenalty = 0.052;
-  double regionEarlyPenalty = 0.05;
-  double packedLinePenalty = 0.2;
-  double idlePenalty = 0.14;
-  double earlyPenalty = 0.11;
-  double tmaStraddlePenalty = 0.47;
-  double copyStraddlePenalty = 4;
-  double crowdingPenalty = 0.35;
-  double drainSteps = 2.1;
-  double decodeInstruction = 1;
+  double fewWarpsPenalty = 0.14;
+  double shortLinePenalty = 0.21;
+  double narrowLinePenalty = 0.032;
+  double regionEarlyPenalty = 0.057;
+  double packedLinePenalty = 0.16;
+  double idlePenalty = 0.17;
+  double earlyPenalty = 0.22;
+  double tmaStraddlePenalty = 0.3;
+  double copyStraddlePenalty = 3.9;
+  double outputShare = 0.37;
+  double sectorPenalty = 0.43;
+  double edgeShare = 0.21;
+  double coldRegions = 0.47;
+  double crowdingPenalty = 0.29;
+  double drainSteps = 2.3;
+  double decodeInstruction = 1.3;
   double orderedDecodeInstruction = 1.3;
-  double heldStage = 1;
-  double decodedLoad = 2;
-  double foldInstruction = 3;
-  double fewDecodersPenalty = 0.5;
-  double narrowSideSteps = 2;
+  double heldStage = 0.62;
+  double decodedLoad = 1.8;
+  double foldInstruction = 2.5;
+  double fewDecodersPenalty = 0.53;
+  double narrowSideSteps = 2.4;
   /// The size of a factor of which the cache keeps about a third.
-  double keptMegabytes = 40;
+  double keptMegabytes = 36;
   /// Bounds on the same transfers add up more than bounds on different units.
-  double memoryNorm = 4.7;
-  double overlapNorm = 6.5;
-  double regionNorm = 2;
-  double regionOverlapNorm = 3;
+  double memoryNorm = 2.2;
+  double overlapNorm = 3.2;
+  double regionNorm = 1.9;
+  double regionOverlapNorm = 4.7;
 
 private:
   /// In the order of `MmaFamily::getAll`.

@@ -56,6 +56,9 @@ public:
   virtual llvm::Expected<double>
   measure(llvm::function_ref<llvm::Error(Stream)> enqueue,
           unsigned replays) = 0;
+  /// Launches a kernel that does nothing, and that no other overlaps. It is
+  /// only for the `enqueue` of `measure`.
+  virtual llvm::Error launchOrdinaryKernel() = 0;
 };
 
 } // namespace splitk

@@ -1,7 +1,7 @@
 //===- Manifest.h - How to call a compiled module -------------------------===//
 //
 // The one description that the runtime and the generated C header both follow.
-// docs/runtime.md gives its JSON form.
+// docs/formats.md gives its JSON form.
 //
 //===----------------------------------------------------------------------===//
 

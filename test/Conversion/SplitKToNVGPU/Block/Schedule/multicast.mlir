@@ -18,7 +18,7 @@
 // RUN: %{run} 'main_loop = wgmma_rs, block = 64x112x128, partitions = 2, combine = parallel'
 // RUN: %{run} 'block = 64x48x64, stages = 2, slicing = balanced, blocks = 2, partitions = 1, multicast_m = 2'
 
-// DEFINE: %{pins} = block = 64x48x64, stages = 2, partitions = 1, multicast_m = 2
+// DEFINE: %{pins} = block = 64x48x64, stages = 2, partitions = 1, multicast_m = 2, multicast_n = 1
 // RUN: splitk-compile %s --chip sm_90a --plan '%{pins}' --emit cubin -o %t
 // RUN: splitk-compile %s --chip sm_90a --plan '%{pins}' | FileCheck %s --check-prefix=PTX
 // RUN: splitk-opt %s --splitk-plan='chip=sm_90a pins={%{pins}}' --splitk-outline-kernels --splitk-lower-parts \
