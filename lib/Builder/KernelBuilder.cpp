@@ -189,6 +189,22 @@ Int KernelBuilder::readLane(Value value, Int lane, int64_t width) {
                                    NVVM::ShflKind::idx, nullptr));
 }
 
+Value KernelBuilder::swapLanes(Value value, int64_t distance) {
+  Type type = value.getType();
+  Type bits = getIntegerType(type.getIntOrFloatBitWidth());
+  Int own = wrap(createOrFold<arith::BitcastOp>(bits, value));
+  auto swap = [&](Int word) {
+    Value allLanes = i32(-1), mask = i32(distance);
+    return wrap(NVVM::ShflOp::create(*this, getI32Type(), allLanes, word, mask,
+                                     i32(kLanes - 1), NVVM::ShflKind::bfly,
+                                     nullptr));
+  };
+  Int other = swap(own.toI32());
+  if (bits.isInteger(64))
+    other = swap((own >> 32).toI32()).toI64() << 32 | other.toI64();
+  return createOrFold<arith::BitcastOp>(type, convert(other, bits));
+}
+
 void KernelBuilder::waitForPreviousKernel() {
   if (overlaps)
     NVVM::GriddepcontrolOp::create(*this, NVVM::GridDepActionKind::wait);

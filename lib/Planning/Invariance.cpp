@@ -53,6 +53,10 @@ LogicalResult splitk::makeInvariant(Operation *op, Request &request) {
     problem.n = kUsualColumns;
   if (ShapedType::isDynamic(problem.n) || ShapedType::isDynamic(problem.k))
     return op->emitOpError() << "needs a static N and K to be batch-invariant";
+  if (problem.decodeA && problem.decodeA->reductions)
+    return op->emitOpError()
+           << "cannot be batch-invariant with a splitk.row_reduce, whose order "
+              "depends on M; reduce the rows in an op of their own";
   PlanAttr pins = request.pins;
   int64_t depth = kTileDepthBits / problem.arithmetic.getFactorBits();
   // Packed codes take twice as many to fill a cache line.

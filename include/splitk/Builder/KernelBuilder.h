@@ -68,6 +68,8 @@ public:
   void syncWarp();
   /// The i32 `value` of lane `lane` modulo `width`, in this run of that many.
   Int readLane(Value value, Int lane, int64_t width = kLanes);
+  /// The `value` of the lane whose number differs in the bits of `distance`.
+  Value swapLanes(Value value, int64_t distance);
   /// Must come before each thread's first access to global memory.
   void waitForPreviousKernel();
 

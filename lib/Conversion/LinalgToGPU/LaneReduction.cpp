@@ -6,7 +6,6 @@
 #include "splitk/IR/Limits.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -38,28 +37,12 @@ int64_t LaneReduction::getSharedBytes(const RowSchedule &schedule) {
                           kMostBytes;
 }
 
-Value LaneReduction::shuffle(Value value, int64_t distance) {
-  Type type = value.getType();
-  Type bits = b.getIntegerType(type.getIntOrFloatBitWidth());
-  Int own = b.wrap(b.createOrFold<arith::BitcastOp>(bits, value));
-  auto swap = [&](Int word) {
-    Value allLanes = b.i32(-1), mask = b.i32(distance);
-    return b.wrap(NVVM::ShflOp::create(b, b.getI32Type(), allLanes, word, mask,
-                                       b.i32(kLanes - 1), NVVM::ShflKind::bfly,
-                                       nullptr));
-  };
-  Int other = swap(own.toI32());
-  if (bits.isInteger(64))
-    other = swap((own >> 32).toI32()).toI64() << 32 | other.toI64();
-  return b.createOrFold<arith::BitcastOp>(type, b.convert(other, bits));
-}
-
 void LaneReduction::combineInWarp(const Combiner &combiner, Values &values,
                                   int64_t lanes) {
   for (int64_t distance = 1; distance < lanes; distance *= 2)
     for (Value &value : values)
       value = combiner.create(
-          b, value, shuffle(value, distance * getLaneStride(schedule)));
+          b, value, b.swapLanes(value, distance * getLaneStride(schedule)));
 }
 
 static Value combineInThread(KernelBuilder &b, const Combiner &combiner,

@@ -27,7 +27,6 @@ public:
   Values reduce(const Combiner &combiner, Values values);
 
 private:
-  Value shuffle(Value value, int64_t distance);
   void combineInWarp(const Combiner &combiner, Values &values, int64_t lanes);
 
   KernelBuilder &b;

@@ -69,6 +69,19 @@ static void serializeHostLoops(func::FuncOp function) {
   });
 }
 
+/// Whether `op` does more to memory than to prefetch it.
+static bool needsPreviousKernel(Operation *op) {
+  return op
+      ->walk([](Operation *inner) {
+        auto ptx = dyn_cast<LLVM::InlineAsmOp>(inner);
+        return isMemoryEffectFree(inner) || isa<scf::IfOp>(inner) ||
+                       (ptx && ptx.getAsmString().starts_with("prefetch."))
+                   ? WalkResult::advance()
+                   : WalkResult::interrupt();
+      })
+      .wasInterrupted();
+}
+
 /// All threads wait, even those without work: a kernel that ended early would
 /// let the next one pass its own wait while the one before still runs.
 static void overlapWithNeighbours(gpu::LaunchFuncOp launch,
@@ -76,13 +89,11 @@ static void overlapWithNeighbours(gpu::LaunchFuncOp launch,
   Block &body = kernel.front();
   auto b = ImplicitLocOpBuilder::atBlockBegin(kernel.getLoc(), &body);
   auto firstAccess = llvm::find_if(body, [](Operation &op) {
-    return !isMemoryEffectFree(&op) || op.hasTrait<OpTrait::IsTerminator>();
+    return needsPreviousKernel(&op) || op.hasTrait<OpTrait::IsTerminator>();
   });
-  bool waits = !body.getOps<NVVM::GriddepcontrolOp>().empty();
   NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::launch_dependents);
   b.setInsertionPoint(&body, firstAccess);
-  if (!waits)
-    NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
+  NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
   for (Operation *op : {launch.getOperation(), kernel.getOperation()})
     op->setAttr(SplitKDialect::OverlapAttrHelper::getNameStr(),
                 b.getUnitAttr());

@@ -123,10 +123,9 @@ SmallVector<Operation *> splitk::splitLongReduction(linalg::LinalgOp op) {
     ops.push_back(linalg::FillOp::create(b, neutral, partials.back()));
   }
 
-  SmallVector<Value> inputs = whole.getInputs();
-  bool hasRest = rest.getConstant() != 0;
-  if (hasRest)
-    inputs = sliceInputs(b, whole, loop, Int(b, b.getIndexType(), 0), covered);
+  // Even a whole slice makes a size static that only another input has so.
+  SmallVector<Value> inputs =
+      sliceInputs(b, whole, loop, Int(b, b.getIndexType(), 0), covered);
   SmallVector<AffineMap> maps = whole.getIndexingMapsArray(),
                          outputMaps(ArrayRef(maps).drop_front(inputs.size()));
   for (auto [input, map] : llvm::zip(inputs, maps))
@@ -153,7 +152,7 @@ SmallVector<Operation *> splitk::splitLongReduction(linalg::LinalgOp op) {
   ops.append(splitLongReduction(first));
   ops.push_back(second);
 
-  if (!hasRest) {
+  if (rest.getConstant() == 0) {
     whole.erase();
     return ops;
   }

@@ -12,7 +12,6 @@
 #include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
@@ -558,10 +557,8 @@ void KernelBody::build(bool overlaps) {
   }
   if (schedule.holdsRow && program.columns != Extent())
     held = getElements(b.i32(0));
-  if (overlaps && held && !schedule.runsAcrossRows) {
+  if (overlaps && held && !schedule.runsAcrossRows)
     prefetchShared();
-    NVVM::GriddepcontrolOp::create(b, NVVM::GridDepActionKind::wait);
-  }
   b.when(mayLeave && !isWhole ? first < count : b.boolean(true),
          [&] { buildSteps(); });
 }

@@ -25,9 +25,17 @@ int64_t splitk::countLanes(int64_t columns) {
 static bool isSum(Operation *op) { return isa<arith::AddFOp, math::FmaOp>(op); }
 
 Value Combiner::createNeutral(ImplicitLocOpBuilder &b) const {
-  return arith::ConstantOp::create(
-      b, isSum(op) ? b.getFloatAttr(op->getResult(0).getType(), -0.0)
-                   : *arith::getNeutralElement(op));
+  auto type = dyn_cast<FloatType>(op->getResult(0).getType());
+  if (isSum(op))
+    return arith::ConstantOp::create(b, b.getFloatAttr(type, -0.0));
+  // Upstream's infinity would be a NaN in a type that has none.
+  if (isa<arith::MaximumFOp, arith::MinimumFOp>(op) &&
+      !APFloat::semanticsHasInf(type.getFloatSemantics()))
+    return arith::ConstantFloatOp::create(
+        b, type,
+        APFloat::getLargest(type.getFloatSemantics(),
+                            /*Negative=*/isa<arith::MaximumFOp>(op)));
+  return arith::ConstantOp::create(b, *arith::getNeutralElement(op));
 }
 
 Value Combiner::create(ImplicitLocOpBuilder &b, Value x, Value y) const {

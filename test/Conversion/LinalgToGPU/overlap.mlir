@@ -7,7 +7,7 @@
 // The emulator fails a thread that touches memory before it has waited.
 // RUN: splitk-run %s --chip sm_90a --device emulator --check | FileCheck %s --check-prefix=RUNS
 
-// CHECK-COUNT-2: gpu.launch_func {{.+}} splitk.overlap
+// CHECK-COUNT-3: gpu.launch_func {{.+}} splitk.overlap
 //         CHECK: gpu.func
 //    CHECK-NEXT:   nvvm.griddepcontrol launch_dependents
 //     CHECK-NOT:   {{load|scf.if}}
@@ -21,5 +21,17 @@
 func.func @fills_with_an_element(%x: memref<f32>, %y: memref<300xf32>) {
   %0 = memref.load %x[] : memref<f32>
   linalg.fill ins(%0 : f32) outs(%y : memref<300xf32>)
+  return
+}
+
+// A row kernel prefetches before it waits, but must not read the scalar so soon.
+// RUNS: @scales_rows_by_an_element: check passed
+func.func @scales_rows_by_an_element(%scale: memref<f32>, %x: memref<8x256xf32>, %y: memref<8xf32>) {
+  %0 = memref.load %scale[] : memref<f32>
+  linalg.reduce ins(%x : memref<8x256xf32>) outs(%y : memref<8xf32>) dimensions = [1] (%element: f32, %sum: f32) {
+    %scaled = arith.mulf %element, %0 : f32
+    %next = arith.addf %scaled, %sum : f32
+    linalg.yield %next : f32
+  }
   return
 }

@@ -69,3 +69,24 @@ func.func @columns_in_parts(%x: memref<262147x2xi32>, %sums: memref<2xi32>) {
   linalg.reduce { arith.addi } ins(%x : memref<262147x2xi32>) outs(%sums : memref<2xi32>) dimensions = [0]
   return
 }
+
+// CHECK: @no_infinity: check passed
+func.func @no_infinity(%x: memref<4x64xf8E4M3FN>, %most: memref<4xf8E4M3FN>, %least: memref<4xf8E4M3FN>) {
+  linalg.reduce { arith.maximumf } ins(%x : memref<4x64xf8E4M3FN>) outs(%most : memref<4xf8E4M3FN>) dimensions = [1]
+  linalg.reduce { arith.minimumf } ins(%x : memref<4x64xf8E4M3FN>) outs(%least : memref<4xf8E4M3FN>) dimensions = [1]
+  return
+}
+
+// CHECK: @long_and_static_in_one_input: check passed
+func.func @long_and_static_in_one_input(%x: memref<?xf32> {splitk.shape = array<i64: 40960>}, %y: memref<40960xf32>,
+                                        %total: memref<f32>) {
+  linalg.generic {iterator_types = ["reduction"],
+                  indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>]}
+      ins(%x, %y : memref<?xf32>, memref<40960xf32>) outs(%total : memref<f32>) {
+  ^bb0(%a: f32, %b: f32, %sum: f32):
+    %difference = arith.subf %a, %b : f32
+    %next = arith.addf %difference, %sum : f32
+    linalg.yield %next : f32
+  }
+  return
+}

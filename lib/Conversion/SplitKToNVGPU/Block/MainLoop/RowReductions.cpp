@@ -91,18 +91,8 @@ Values RowReductions::reduceInThread(RowReduceOp reduction, Int firstRow,
 }
 
 Value RowReductions::reduceInWarp(RowReduceOp reduction, Value own) {
-  unsigned bits = own.getType().getIntOrFloatBitWidth();
-  Type integer = b.getIntegerType(bits);
-  for (int64_t distance = 1; distance < kLanes; distance *= 2) {
-    Int mine = b.wrap(arith::BitcastOp::create(b, integer, own));
-    Int lane = b.thread() ^ distance;
-    Int other = b.readLane(mine.toI32(), lane);
-    if (bits == 64)
-      other =
-          b.readLane((mine >> 32).toI32(), lane).toI64() << 32 | other.toI64();
-    own = reduction.createCombination(
-        b, own, arith::BitcastOp::create(b, own.getType(), other));
-  }
+  for (int64_t distance = 1; distance < kLanes; distance *= 2)
+    own = reduction.createCombination(b, own, b.swapLanes(own, distance));
   return own;
 }
 

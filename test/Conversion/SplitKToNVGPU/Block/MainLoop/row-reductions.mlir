@@ -6,6 +6,7 @@
 // RUN: %{run} --chip sm_90a --plan 'main_loop = mma, fill = threads, block = 16x8x64, warp = 16x8x64, swap = true'
 // RUN: %{run} --chip sm_90a --plan 'main_loop = wgmma_rs, swap = false'
 // RUN: %{run} --chip sm_80 --plan 'main_loop = simt'
+// RUN: not splitk-compile %s --chip sm_80 --batch-invariant 2>&1 | grep 'cannot be batch-invariant with a splitk.row_reduce'
 // RUN: splitk-compile %s --chip sm_80 --emit cubin -o %t
 // RUN: splitk-compile %s --chip sm_90a --emit cubin -o %t
 // RUN: splitk-opt %s --emit-bytecode | splitk-opt > %t && splitk-opt %s --mlir-print-op-generic | splitk-opt | diff %t -
