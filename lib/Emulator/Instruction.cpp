@@ -66,6 +66,8 @@ static Behavior decodeControl(Spelling spelling) {
   if (name == "griddepcontrol.wait")
     return [](Thread &thread) { thread.mayTouchGlobal = true; };
   // These only change how fast a kernel runs.
+  if (name.starts_with("createpolicy."))
+    return [](Thread &thread) { thread.slots[0].set(uint64_t{0}); };
   if (name.starts_with("griddepcontrol.launch") ||
       name.starts_with("prefetch") || name.starts_with("setmaxnreg.") ||
       name.starts_with("cp.async.bulk.prefetch.") ||

@@ -156,7 +156,7 @@ LogicalResult PlanAttr::verify(
     std::optional<BlockOrder>, std::optional<int64_t> swizzle,
     std::optional<Overlap>, std::optional<bool> promote,
     std::optional<int64_t> period, std::optional<int64_t> n_partitions,
-    std::optional<bool>, std::optional<bool>,
+    std::optional<bool>, std::optional<bool>, std::optional<bool>,
     std::optional<int64_t> reduce_rows, std::optional<int64_t> reduce_columns,
     std::optional<int64_t> reduce_width,
     std::optional<int64_t> partitions_per_stage) {

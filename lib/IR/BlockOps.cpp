@@ -277,6 +277,35 @@ LogicalResult ExchangeOp::verify() {
                          to.getLayout().blocks.getSize());
 }
 
+static TileType getShuffledType(TileType type, unsigned registerBit,
+                                unsigned laneBit) {
+  TileLayout layout = type.getLayout();
+  std::swap(layout.registers[registerBit], layout.lanes[laneBit]);
+  return TileType::get(type.getElementType(), layout);
+}
+
+void ShuffleOp::build(OpBuilder &b, OperationState &state, Value source,
+                      unsigned registerBit, unsigned laneBit) {
+  build(b, state,
+        getShuffledType(cast<TileType>(source.getType()), registerBit, laneBit),
+        source, registerBit, laneBit);
+}
+
+LogicalResult ShuffleOp::verify() {
+  TileType from = getSource().getType();
+  if (failed(verifyKernel(*this, from)))
+    return failure();
+  const TileLayout &source = from.getLayout();
+  if (getRegisterBit() >= source.registers.getNumBits() ||
+      getLaneBit() >= kLaneBits || !source.lanes[getLaneBit()] ||
+      getType() != getShuffledType(from, getRegisterBit(), getLaneBit()))
+    return emitOpError() << "cannot turn " << from << " into " << getType()
+                         << " with bit " << getRegisterBit()
+                         << " of the registers and bit " << getLaneBit()
+                         << " of the lanes";
+  return success();
+}
+
 LogicalResult LastArriverOp::verify() {
   TileType tile = getSource().getType();
   MemRefType workspace = getWorkspace().getType();

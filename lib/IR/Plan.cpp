@@ -39,7 +39,7 @@ PlanAttr ReducePlan::getAttr(MLIRContext *context) const {
   return PlanAttr::get(context, StringAttr::get(context, chip->name), {}, {},
                        {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {}, {},
                        {}, {}, {}, unless(overlap, Overlap::None), {}, {}, {},
-                       {}, {}, rows, columns, width, partitionsPerStage);
+                       {}, {}, {}, rows, columns, width, partitionsPerStage);
 }
 
 static SchedulePlan getSchedule(PlanAttr attr, bool &complete) {
@@ -62,6 +62,7 @@ static PipelinePlan getPipeline(PlanAttr attr, bool &complete) {
   require(attr.getAlignmentB(), pipeline.alignmentB, complete);
   pipeline.fill = attr.getFill().value_or(attr.getMainLoop()->getUsualFill());
   pipeline.constantB = attr.getConstantB().value_or(false);
+  pipeline.evictsB = attr.getEvictB().value_or(false);
   return pipeline;
 }
 
@@ -123,7 +124,7 @@ PlanAttr Plan::getAttr(MLIRContext *context) const {
       unless(mma.period.value_or(mma.warp.k), mma.warp.k),
       unless(mma.nPartitions, usual.mma.nPartitions),
       unless(mma.rowMajorAccumulators, false),
-      unless(pipeline.constantB, false), ofReduce(&ReducePlan::rows),
+      unless(pipeline.constantB, false), unless(pipeline.evictsB, false), ofReduce(&ReducePlan::rows),
       ofReduce(&ReducePlan::columns), ofReduce(&ReducePlan::width),
       ofReduce(&ReducePlan::partitionsPerStage));
 }

@@ -107,7 +107,6 @@ std::string Arithmetic::describe() const {
 
 /// If the rows are gathered, nothing is known of how they follow each other.
 static Storage getStorage(const Access &access, bool gathersRows) {
-  constexpr int64_t kCacheLineBits = 1024;
   Storage storage = {access.getElementBits(), access.getContiguousDim(),
                      access.getPossibleAlignment(),
                      access.getProvenAlignment()};
@@ -126,7 +125,7 @@ static Storage getStorage(const Access &access, bool gathersRows) {
       storage.hasPlainStrides = false;
     int64_t line = kCacheLineBits / storage.elementBits;
     storage.straddlesLines |= stride > line && stride % line != 0;
-    storage.straddlesSectors |= stride > line && stride % (line / 4) != 0;
+    storage.straddlesSectors |= stride > line && stride % (kSectorBits / storage.elementBits) != 0;
   }
   return storage;
 }

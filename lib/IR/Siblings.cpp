@@ -31,9 +31,6 @@ static int64_t getParameterBytes(Operation *op) {
 
 /// Whether `product` may run before `op`, or at the same time.
 static bool isIndependent(Operation *product, Operation *op) {
-  // What is asserted is no less true after a launch.
-  if (isa<cf::AssertOp>(op))
-    return true;
   auto conflicts = [&](const MemoryEffects::EffectInstance &effect) {
     if (isa<MemoryEffects::Allocate>(effect.getEffect()))
       return false;
@@ -56,18 +53,23 @@ static bool tryToJoin(Siblings &siblings, Operation *product) {
   if (siblings.size() == kMostSiblings || bytes > kMaxParameterBytes)
     return false;
   Operation *first = siblings.front();
-  for (Operation *op = first; op != product; op = op->getNextNode())
-    if (!isIndependent(product, op))
-      return false;
-
   BackwardSliceOptions options([&](Operation *op) {
     return op->getBlock() == first->getBlock() && first->isBeforeInBlock(op);
   });
   options.omitBlockArguments = true;
   SetVector<Operation *> needed;
+  for (Operation *op = first; op != product; op = op->getNextNode()) {
+    // An assertion may guard the product, and so stays ahead of it.
+    bool asserts = isa<cf::AssertOp>(op);
+    if (asserts ? failed(getBackwardSlice(op, &needed, options))
+                : !isIndependent(product, op))
+      return false;
+    if (asserts)
+      needed.insert(op);
+  }
   if (failed(getBackwardSlice(product, &needed, options)) ||
       !llvm::all_of(needed, [](Operation *op) {
-        return isa<memref::AllocOp>(op) ||
+        return isa<cf::AssertOp, memref::AllocOp>(op) ||
                (isMemoryEffectFree(op) && !op->getNumRegions());
       }))
     return false;

@@ -401,6 +401,16 @@ int64_t Tiling::getLongestRun() const {
   return plan.mma.family->getLongestRun(*this, getOperand(!alongRows));
 }
 
+int64_t Tiling::getWarpRun() const {
+  return problem.getOutputDim() == getRowOperand().dim
+             ? plan.mma.warp.m / plan.mma.family->getWarps()
+             : plan.mma.warp.n;
+}
+
+int64_t Tiling::getLanesAlongOutput() const {
+  return problem.getOutputDim() == getRowOperand().dim ? 8 : 4;
+}
+
 int64_t Tiling::getStoreWidth() const {
   TileShape tile = plan.getTile();
   int64_t width = std::gcd(plan.alignmentD,
@@ -412,8 +422,9 @@ int64_t Tiling::getStoreWidth() const {
 }
 
 bool Tiling::needsExchange() const {
+  int64_t shuffled = std::min(getWarpRun(), getSumsPerThread() / problem.sums);
   return plan.getWarpsAlongK() > 1 || plan.combine.clusterSize > 1 ||
-         getStoreWidth() > getLongestRun();
+         getStoreWidth() > std::max(getLongestRun(), shuffled);
 }
 
 int64_t Tiling::getOwners() const {

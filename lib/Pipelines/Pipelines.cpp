@@ -26,7 +26,7 @@ using namespace mlir::splitk;
 /// A prologue rules out some tiles and instructions, which `pins` may ask for.
 static PrologueFusion choosePrologues(StringRef pins) {
   static constexpr StringLiteral kHarmless[] = {
-      "", "chip", "partitions", "combine", "overlap", "constant_b"};
+      "", "chip", "partitions", "combine", "overlap", "constant_b", "evict_b"};
   auto isHarmless = [](StringRef field) {
     return llvm::is_contained(kHarmless, field.split('=').first.trim());
   };

@@ -128,6 +128,7 @@ private:
            });
   }
   void boundMainLoop(Cost &cost) const;
+  double getStores() const;
   double getCombine() const;
 
   const CostModel &model;
@@ -340,6 +341,9 @@ double Estimator::getMemoryTime() const {
        c.narrowLinePenalty * (lineBytes < 256) +
        c.packedLinePenalty * (problem.decodeB ? 32.0 / lineBytes : 0)) *
       (1 + c.idlePenalty * idle);
+  // What leaves the cache in B's place is what would be used again.
+  if (!plan.pipeline.evictsB)
+    time += c.displacement * std::min(1.0, bytesB * problem.k / 16e6);
   if (!plan.pipeline.constantB)
     return time;
   // The previous kernel leaves about half of a multiprocessor, and a block
@@ -464,14 +468,37 @@ void Estimator::boundMainLoop(Cost &cost) const {
                    clockMHz;
 }
 
+/// A store takes as long for a part of a sector as for all of it.
+double Estimator::getStores() const {
+  double bits =
+      plan.hasSecondKernel() ? 8 * problem.getSumBytes() : problem.d.elementBits;
+  double width = tiling.getStoreWidth();
+  double together = std::min<double>(
+      {kSectorBits / bits, width * tiling.getLanesAlongOutput(),
+       std::max<double>(width, tiling.getWarpRun())});
+  double sectors = 1.0 * tile.m * tile.n / tiling.getOwners() / together;
+  double own = load * items * sectors *
+               (plan.swap ? c.swappedSectorStore : c.sectorStore) / clockMHz;
+  double stored = std::max<int64_t>(problem.batch, 1) * problem.m * problem.n *
+                  (plan.hasSecondKernel() ? plan.getParts() : 1.0);
+  // Only the last blocks' stores have no loads to hide behind.
+  double all = stored / together * kSectorBits / 8 / (c.writeSpeed * bandwidth) /
+               (waves * items);
+  double shuffles =
+      tiling.needsExchange()
+          ? 0
+          : std::max(0.0, std::log2(width / tiling.getLongestRun()));
+  return norm({own, all}, c.memoryNorm) + load * items * shuffles * tile.m *
+                                              tile.n * c.shuffle / clockMHz;
+}
+
 double Estimator::getCombine() const {
   double elements = 1.0 * problem.sums * plan.getPaddedElements();
   double owners = tiling.getOwners(), alongK = plan.getWarpsAlongK();
   double ownedBytes = elements * problem.getSumBytes() / owners;
-  double used = 1.0 * tile.m * tile.n / plan.getPaddedElements();
-  double clocks = load * items * ownedBytes * (owners > 1 ? 1 : used) /
-                  (plan.swap ? c.swappedStoreRate : c.storeRate);
-  double time = plan.isStreamK() ? 0 : c.nextItem * (items - 1);
+  double clocks = 0, time = getStores();
+  if (!plan.isStreamK())
+    time += c.nextItem * (items - 1);
   // The epilogue's code is fetched as it runs.
   time += c.perSum * tiling.getSumsPerThread();
 
@@ -523,6 +550,7 @@ Cost Estimator::estimate() const {
       c.largeCluster * (plan.combine.clusterSize > 8) +
       c.perWarp * tiling.getThreads() / kLanes +
       c.clusterStart * (plan.combine.clusterSize > 1) + c.tmaStart * isTma +
+      c.fencedStart * (!isTma && plan.mma.family->readsSharedMemory(1)) +
       c.multicastStart * waves * (plan.schedule.getClusterTiles() > 1);
   if (plan.overlap != Overlap::Early)
     cost.launch +=

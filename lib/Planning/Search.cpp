@@ -20,6 +20,8 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 static constexpr size_t kTilingsKept = 12;
+/// For fewer in a thread, wider stores do not make up for the shuffles.
+static constexpr int64_t kFewestShuffledSums = 16;
 
 static int64_t ceilDiv(int64_t x, int64_t y) {
   return llvm::divideCeilSigned(x, y);
@@ -62,6 +64,7 @@ private:
                                      int64_t clusterSize) const;
   SmallVector<int64_t> getStages(Plan plan) const;
   void chooseOrder(Plan &plan) const;
+  void chooseEviction(Plan &plan) const;
   void chooseStores(Plan &plan) const;
   void finish(Plan plan, Visit visit);
   void forEachStreamK(Plan plan, Visit visit);
@@ -177,6 +180,15 @@ void Search::chooseOrder(Plan &plan) const {
   plan.schedule.swizzle = pins.getSwizzle().value_or(takesBands ? 8 : 1);
 }
 
+/// A line of B that is read only once would push A and the output out of the
+/// cache.
+void Search::chooseEviction(Plan &plan) const {
+  int64_t rows = plan.getTile().m * plan.schedule.multicastM;
+  plan.pipeline.evictsB =
+      plan.pipeline.isTma() &&
+      pins.getEvictB().value_or(problem.m <= rows * problem.groups);
+}
+
 void Search::chooseStores(Plan &plan) const {
   plan.alignmentD = problem.d.possibleAlignment;
   Tiling tiling(problem, plan);
@@ -187,6 +199,15 @@ void Search::chooseStores(Plan &plan) const {
                    plan.getWarpsAlongK() / plan.combine.clusterSize;
     width = std::min<int64_t>(
         width, llvm::bit_floor<uint64_t>(std::max<int64_t>(each, 1)));
+  } else if (!plan.hasSecondKernel() &&
+             plan.mma.instruction != kScalarInstruction &&
+             tiling.getSumsPerThread() >= kFewestShuffledSums) {
+    // The L2 cache takes as long for a part of a sector as for all of it.
+    int64_t sector = std::min<int64_t>(kSectorBits / problem.d.elementBits,
+                                       tiling.getWarpRun());
+    width = std::clamp<int64_t>(
+        llvm::bit_floor<uint64_t>(sector / tiling.getLanesAlongOutput()), width,
+        plan.alignmentD);
   }
   if (problem.d.elementBits < 8)
     width = std::min(std::max<int64_t>(width, 2), plan.alignmentD);
@@ -337,6 +358,7 @@ SmallVector<PricedPlan, 0> Search::run(size_t count) {
         !accepts(Check::Tiles, checkTiles(request.problem, plan)))
       return;
     chooseOrder(plan);
+    chooseEviction(plan);
     std::optional<PricedPlan> best;
     forEachSplit(plan, [&](const PricedPlan &priced) {
       if (!best || isCheaper(priced, *best))

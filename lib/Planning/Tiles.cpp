@@ -116,6 +116,23 @@ static SmallVector<int64_t> getUnevenExtents(const Request &request,
   return {extents.begin(), extents.end()};
 }
 
+/// Whether tiles of half the invariant depth cut K in the same places, with
+/// nothing but the sum running from one to the next.
+static bool keepsOrderAtHalfDepth(const Request &request) {
+  const Problem &problem = request.problem;
+  PlanAttr pins = request.pins;
+  if (problem.hasRegions() || problem.arithmetic.isFp8() ||
+      !pins.getPartitions() || pins.getPromote() || pins.getSlicing())
+    return false;
+  int64_t slices = *pins.getPartitions(), whole = *request.invariantDepth;
+  return llvm::all_of(llvm::seq<int64_t>(1, slices), [&](int64_t slice) {
+    auto getStart = [&](int64_t depth) {
+      return llvm::divideCeilSigned(problem.k, depth) * slice / slices * depth;
+    };
+    return getStart(whole) == getStart(whole / 2);
+  });
+}
+
 static SmallVector<TileShape> getBlocks(const Request &request,
                                         const Plan &plan) {
   if (request.pins.getBlock())
@@ -150,12 +167,7 @@ static SmallVector<TileShape> getBlocks(const Request &request,
       request.invariantDepth
           ? SmallVector{*request.invariantDepth}
           : getExtents(least.k, family.getMostDepth(bits), problem.k);
-  // Where the slices are equal, half the depth cuts K in the same places.
-  if (const Problem &given = request.problem;
-      request.invariantDepth > least.k && !given.hasRegions() &&
-      !given.arithmetic.isFp8() && request.pins.getPartitions() &&
-      !request.pins.getPromote() && !request.pins.getSlicing() &&
-      given.k % (depths.front() * *request.pins.getPartitions()) == 0)
+  if (request.invariantDepth > least.k && keepsOrderAtHalfDepth(request))
     depths.push_back(depths.front() / 2);
   SmallVector<TileShape> blocks;
   // Packed rows take less room, and more of them share the other factor.

@@ -220,6 +220,8 @@ def draw_pins(
     pins |= _draw_grid(rng, pins, has_tma and get_version(chip) == 90)
     if not has_tma:
         choices |= {"alignment_a": [1, 1, 2, 4], "alignment_b": [1, 1, 2, 4]}
+    else:
+        choices |= {"evict_b": switch}
     if get_version(chip) >= 90:
         choices |= {"overlap": ["none", "early", "late"], "constant_b": ["true"]}
     return pins | _draw_some(rng, choices, 0.1)

@@ -89,6 +89,7 @@ def SplitK_PlanAttr : SplitK_Attr<"Plan", "plan"> {
     CountPin<"calls into which a warp's columns are cut">:$n_partitions,
     SwitchPin<"number a warp's accumulators along N first">:$row_major_accumulators,
     SwitchPin<"a promise that no earlier kernel still writes B">:$constant_b,
+    SwitchPin<"what TMA loads of B is the first to leave the L2 cache">:$evict_b,
     CountPin<"rows in a block's tile of the reduction">:$reduce_rows,
     CountPin<"columns in that tile, which lie along memory">:$reduce_columns,
     CountPin<"neighbouring elements that one thread reduces">:$reduce_width,

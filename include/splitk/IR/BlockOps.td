@@ -223,6 +223,29 @@ def SplitK_ExchangeOp : SplitK_Op<"exchange"> {
   let hasVerifier = 1;
 }
 
+def SplitK_ShuffleOp : SplitK_Op<"shuffle"> {
+  let summary = "Trades a bit of a tile's registers for one of its lanes";
+  let description = [{
+    Pairs of lanes swap half of their elements, so that the two bits change places
+    in the layout. That gives each thread neighbours to store together. All lanes
+    of a warp must take part.
+
+    ```mlir
+    %wide = splitk.shuffle %sums register 1 lane 2 : !narrow -> !tile
+    ```
+  }];
+  let arguments = (ins SplitK_TileType:$source, I32Attr:$register_bit,
+                       I32Attr:$lane_bit);
+  let results = (outs SplitK_TileType:$result);
+  let builders = [OpBuilder<(ins "Value":$source, "unsigned":$registerBit,
+                                 "unsigned":$laneBit)>];
+  let assemblyFormat = [{
+    $source `register` $register_bit `lane` $lane_bit attr-dict `:`
+    qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
 def SplitK_LastArriverOp : SplitK_Op<"last_arriver",
     [AllTypesMatch<["source", "result"]>]> {
   let summary = "Lets the last block to finish a tile add all its parts";

@@ -24,6 +24,7 @@ def SplitK_Dialect : Dialect {
 
     A planned op with `splitk.sibling` shares the launch of the op of its kind
     before it, where their blocks are alike and neither needs the other's output.
+    An `nvgpu.tma.async.load` with `splitk.evict_first` gets that cache policy.
   }];
   let dependentDialects = [
     "::mlir::arith::ArithDialect",
@@ -37,6 +38,7 @@ def SplitK_Dialect : Dialect {
     "::mlir::IntegerAttr":$alignment,
     "::mlir::IntegerAttr":$cluster_tiles,
     "::mlir::UnitAttr":$constant,
+    "::mlir::UnitAttr":$evict_first,
     "::mlir::UnitAttr":$overlap,
     "::mlir::UnitAttr":$sibling);
   let useDefaultAttributePrinterParser = 1;

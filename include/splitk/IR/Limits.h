@@ -20,6 +20,8 @@ inline constexpr int64_t kMaxMulticast = 8;
 /// One load or store by a thread, and the most elements in one: those of i4.
 inline constexpr int64_t kMaxAccessBytes = 16;
 inline constexpr int64_t kMaxAlignment = 2 * kMaxAccessBytes;
+/// The L2 cache keeps lines, and moves sectors.
+inline constexpr int64_t kCacheLineBits = 1024, kSectorBits = 256;
 inline constexpr int64_t kMaxPartitionsPerStage = 128;
 inline constexpr int64_t kMaxThreads = 1024;
 /// In one thread: the elements of any tile, and the sums of a plan.

@@ -105,7 +105,8 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
 
     Threads move `width` elements at a time: with `cp.async` if the op is `async`,
     and else through registers. A `constant` source may be read before the
-    previous kernel has finished.
+    previous kernel has finished. With `evict_first`, TMA tells the L2 cache that
+    the lines will not be read again.
 
     With `heads`, the source's contiguous lines may start at any element of 8 or
     16 bits. Threads copy the aligned 16 bytes that a line overlaps, and then move
@@ -130,6 +131,7 @@ def SplitK_FillOp : SplitK_Op<"fill", [HasParent<"PipelineOp">,
     Arg<Optional<SplitK_RowOf<[I32]>>, "", [MemRead]>:$rows,
     Arg<Optional<SplitK_SharedType>, "", [MemWrite]>:$heads,
     AffineMapAttr:$map, I64Attr:$width, UnitAttr:$async, UnitAttr:$constant,
+    UnitAttr:$evict_first,
     DefaultValuedOptionalAttr<ConfinedAttr<I64Attr, [IntPositive, IntMaxValue<16>]>, "1">:$sharer_stride);
   let assemblyFormat = [{
     $tile `from` $source `[` $batch `,` $row `,` $k `]` (`below` $limit^)?

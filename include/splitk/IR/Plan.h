@@ -53,7 +53,7 @@ struct PipelinePlan {
   Fill fill = Fill::Threads;
   int64_t stages = 2;
   int64_t alignmentA = 1, alignmentB = 1;
-  bool constantB = false;
+  bool constantB = false, evictsB = false;
 
   bool isTma() const { return fill == Fill::Tma; }
 };

@@ -168,8 +168,13 @@ public:
   /// The most neighbours along the output that the main loop can leave in one
   /// thread.
   int64_t getLongestRun() const;
+  /// The same for a whole warp, among which shuffles can move them.
+  int64_t getWarpRun() const;
+  /// The lanes of a tensor core instruction that differ only along the output.
+  int64_t getLanesAlongOutput() const;
   /// Elements in one store by this kernel.
   int64_t getStoreWidth() const;
+  /// Whether the sums pass through shared memory.
   bool needsExchange() const;
   /// The blocks of a cluster that get a part of the tile.
   int64_t getOwners() const;

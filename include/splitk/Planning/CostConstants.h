@@ -59,11 +59,13 @@ public:
   double noOverlap = 1;
   double perWarp = 0.012;
   double clusterStart = 0.23;
+  double fencedStart = 0.3;
   double tmaStart = 0.1;
   double lateCluster = 0.18;
   double perSum = 0.0039;
   double narrowSideStart = 0.18;
   double multicastStart = 0.28;
+  double displacement = 0.7;
   double nextItem = 0.18;
   double routing = 0.48;
   double groupedItem = 0.32;
@@ -78,15 +80,17 @@ public:
   double copyRate = 130;
   double clusterRate = 16;
   double exchangeRate = 35;
-  double storeRate = 21;
-  double swappedStoreRate = 77;
   double lastArriverRate = 12;
 
   // In multiples of the memory's bandwidth.
   double cacheSpeed = 6.1;
+  double writeSpeed = 1.2;
   double reduceSpeed = 0.99;
 
   // In clocks.
+  double sectorStore = 1;
+  double swappedSectorStore = 0.5;
+  double shuffle = 0.02;
   double stagedStep = 150;
   double plainStep = 120;
   double fencedStep = 170;

@@ -130,6 +130,42 @@ struct DynamicSharedMemoryLowering
   }
 };
 
+/// Upstream's op and pattern have no cache hint.
+struct EvictingLoadLowering : ConvertOpToLLVMPattern<nvgpu::TmaAsyncLoadOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult
+  matchAndRewrite(nvgpu::TmaAsyncLoadOp op, OpAdaptor adaptor,
+                  ConversionPatternRewriter &rewriter) const override {
+    if (!op->hasAttr(SplitKDialect::EvictFirstAttrHelper::getNameStr()))
+      return failure();
+    KernelBuilder b(op, rewriter.getListener());
+    Value target = LLVM::AddrSpaceCastOp::create(
+        b,
+        b.getType<LLVM::LLVMPointerType>(
+            llvm::to_underlying(NVVM::NVVMMemorySpace::SharedCluster)),
+        getStridedElementPtr(rewriter, op.getLoc(), op.getDst().getType(),
+                             adaptor.getDst(), {}));
+    Value barrier = getStridedElementPtr(
+        rewriter, op.getLoc(),
+        nvgpu::getMBarrierMemrefType(getContext(), op.getBarriers().getType()),
+        adaptor.getBarriers(), adaptor.getMbarId());
+    Values coordinates =
+        llvm::map_to_vector(adaptor.getCoordinates(), [&](Value wide) -> Value {
+          return LLVM::TruncOp::create(b, b.getI32Type(), wide);
+        });
+    Value policy = b.inlinePtx(
+        b.getI64Type(), "createpolicy.fractional.L2::evict_first.b64 $0;", "=l",
+        {});
+    rewriter.replaceOpWithNewOp<NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp>(
+        op, target, adaptor.getTensorMapDescriptor(), coordinates, barrier,
+        /*im2colOffsets=*/ValueRange(), adaptor.getMulticastMask(), policy,
+        NVVM::TMALoadMode::TILE, /*isCTAOnly=*/false, /*group=*/nullptr,
+        adaptor.getPredicate());
+    return success();
+  }
+};
+
 /// Upstream's pattern does not know bf16.
 struct BF16MmaLowering : ConvertOpToLLVMPattern<nvgpu::MmaSyncOp> {
   using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
@@ -249,7 +285,7 @@ static void populatePatterns(const LLVMTypeConverter &converter,
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   patterns.add<AddressLowering, BarriersLowering, BF16MmaLowering,
-               DynamicSharedMemoryLowering, StorageLowering, WarpIdLowering>(
+               DynamicSharedMemoryLowering, EvictingLoadLowering, StorageLowering, WarpIdLowering>(
       converter, kFirst);
 }
 

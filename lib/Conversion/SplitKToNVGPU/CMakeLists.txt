@@ -4,6 +4,7 @@ add_splitk_library(SplitKToNVGPU
   Block/Combine/LastArriver.cpp
   Block/Combine/Serial.cpp
   Block/Epilogue/Epilogue.cpp
+  Block/Epilogue/Shuffle.cpp
   Block/LowerParts.cpp
   Block/MainLoop/MainLoop.cpp
   Block/MainLoop/Operands.cpp

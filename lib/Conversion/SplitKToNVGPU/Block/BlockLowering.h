@@ -47,6 +47,7 @@ Values lower(KernelBuilder &b, MainLoopOp op);
 Values lower(KernelBuilder &b, SumPartialsOp op);
 Values lower(KernelBuilder &b, ExchangeOp op);
 Values lower(KernelBuilder &b, LastArriverOp op);
+Values lower(KernelBuilder &b, ShuffleOp op);
 Values lower(KernelBuilder &b, EpilogueOp op);
 
 } // namespace mlir::splitk

@@ -43,7 +43,7 @@ struct LowerPartsPass : splitk::impl::SplitKLowerPartsBase<LowerPartsPass> {
     for (auto lowerKind :
          {lowerAll<ScheduleOp>, lowerAll<SerialOp>, lowerAll<MainLoopOp>,
           lowerAll<SumPartialsOp>, lowerAll<ExchangeOp>,
-          lowerAll<LastArriverOp>, lowerAll<EpilogueOp>})
+          lowerAll<LastArriverOp>, lowerAll<ShuffleOp>, lowerAll<EpilogueOp>})
       if (failed(lowerKind(getOperation())))
         return signalPassFailure();
     getOperation()->walk([](WorkItemOp item) {

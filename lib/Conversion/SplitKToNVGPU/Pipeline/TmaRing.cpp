@@ -6,8 +6,8 @@
 // tensor map. If there are others, all lanes copy those, and arrive at "full"
 // too.
 //
-// Where a cluster multicasts, each block's producer writes the others' stages,
-// so "empty" counts the warps of all.
+// Where a cluster multicasts, each block's producer writes the stages of those
+// in its row and its column, so "empty" counts their warps too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -16,6 +16,8 @@
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+#include <map>
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -28,9 +30,12 @@ public:
         consumers(b.getKernel().threads / kLanes - 1),
         peers(b.getKernel().clusterTiles),
         refills(b.isInLoop() || !op.fitsInStages()), first(b.i32(0)) {
-    for (FillOp fill : op.getProducer().getOps<FillOp>())
+    for (FillOp fill : op.getProducer().getOps<FillOp>()) {
       if (!isMapped(fill))
         (fill.getAsync() ? hasAsyncCopies : hasRegisterCopies) = true;
+      else if (fill.getSharers() > 1)
+        sharersByStride[fill.getSharerStride()] = fill.getSharers();
+    }
   }
 
   Value emit() override;
@@ -59,6 +64,7 @@ private:
     NVVM::ClusterArriveRelaxedOp::create(b, nullptr);
     NVVM::ClusterWaitOp::create(b, nullptr);
   }
+  Int isSharer(Int rank);
   Value setUp();
   void copy(ArrayRef<Transfer> transfers, Int stage);
   void load(const Transfer &transfer, Int stage);
@@ -66,12 +72,27 @@ private:
 
   int64_t stages, consumers, peers;
   bool refills, hasAsyncCopies = false, hasRegisterCopies = false;
+  /// The groups of blocks in which this one multicasts.
+  std::map<int64_t, int64_t> sharersByStride;
   /// The full barriers, by stage, and then the empty ones.
   std::optional<Barriers> barriers;
   /// The steps of earlier runs, modulo two turns of the ring.
   Int first;
 };
 } // namespace
+
+/// Whether the block of that rank writes this one's stages. Any other could
+/// arrive at "empty" a phase ahead of its producer.
+Int TmaRing::isSharer(Int rank) {
+  Int own = b.clusterRank(), shares = rank.equals(own);
+  for (auto [stride, sharers] : sharersByStride) {
+    if (sharers == peers)
+      return b.boolean(true);
+    auto getFirst = [&](Int one) { return one - one / stride % sharers * stride; };
+    shares = getFirst(rank).equals(getFirst(own)) | shares;
+  }
+  return shares;
+}
 
 /// Lowers the ring's own op. Returns each thread's variable for `first`, if the
 /// pipeline runs more than once.
@@ -86,8 +107,11 @@ Value TmaRing::setUp() {
   b.when(b.thread() < stages, [&] {
     barriers->init(b.thread(),
                    1 + kLanes * (hasAsyncCopies + hasRegisterCopies));
+    int64_t readers = 1;
+    for (int64_t sharers : llvm::make_second_range(sharersByStride))
+      readers += sharers - 1;
     if (refills)
-      barriers->init(getEmpty(b.thread()), consumers * peers);
+      barriers->init(getEmpty(b.thread()), consumers * readers);
     fenceAsyncProxy(b);
     if (peers > 1)
       NVVM::FenceMbarrierInitOp::create(b);
@@ -106,7 +130,8 @@ Value TmaRing::setUp() {
 }
 
 void TmaRing::load(const Transfer &transfer, Int stage) {
-  unsigned index = FillOp(transfer.op).getTileIndex();
+  FillOp fill = transfer.op;
+  unsigned index = fill.getTileIndex();
   Value map = ring.getTensorMaps()[index];
   MemRefType box = cast<TensorMapType>(map.getType()).getTensor();
   Boxes boxes = type.getTiles()[index].getBoxes();
@@ -115,7 +140,7 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
 
   Int offset = getOffset(stage, index);
   Value mask;
-  if (FillOp fill = transfer.op; fill.getSharers() > 1) {
+  if (fill.getSharers() > 1) {
     int64_t sharers = fill.getSharers(), lines = boxes.getLines() / sharers;
     auto stride = static_cast<int64_t>(fill.getSharerStride());
     Int part = b.clusterRank() / stride % sharers;
@@ -140,9 +165,12 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
         llvm::map_to_vector(at, [](Int one) -> Value { return one.toIndex(); });
     Value target = viewBytes(b, ring.getBuffer(), box,
                              offset + part * boxes.getBytesEach());
-    nvgpu::TmaAsyncLoadOp::create(b, target, barriers->getGroup(), map,
+    auto load = nvgpu::TmaAsyncLoadOp::create(b, target, barriers->getGroup(), map,
                                   coordinates, stage.toIndex(), mask,
                                   /*predicate=*/Value());
+    if (fill.getEvictFirst())
+      load->setAttr(SplitKDialect::EvictFirstAttrHelper::getNameStr(),
+                    b.getUnitAttr());
   }
 }
 
@@ -215,10 +243,9 @@ void TmaRing::release(Int step) {
   // A block that has no more to load may have left.
   if (!b.isInLoop())
     exists = (step + stages < steps) & exists;
-  b.when((lane < peers) & exists, [&] {
-    barriers->arriveIn(lane * b.getKernel().clusterSize + b.sliceRank(),
-                       getEmpty(getStage(step)));
-  });
+  Int rank = lane * b.getKernel().clusterSize + b.sliceRank();
+  b.when((lane < peers) & isSharer(rank) & exists,
+         [&] { barriers->arriveIn(rank, getEmpty(getStage(step))); });
 }
 
 Value TmaRing::emit() {

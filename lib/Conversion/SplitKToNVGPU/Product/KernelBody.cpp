@@ -40,6 +40,7 @@ private:
   void letNextKernelStart(Overlap now);
   Value buildSchedule();
   Value buildSum(Value item);
+  Value gatherRuns(Value tile);
   void buildProduct(Value item);
   void buildReduction(Value item);
   void buildEpilogue(Value item, Value tile);
@@ -147,12 +148,35 @@ Value KernelBody::buildSum(Value item) {
       tile, buffer, barrier, tiling.getSharedMemory().exchangeReusesStages());
 }
 
+/// Moves the elements of each store into one thread.
+Value KernelBody::gatherRuns(Value tile) {
+  uint32_t unit = getUnit(problem.getOutputDim());
+  LinearMap run = LinearMap::strided(planned.widths.back(), unit);
+  uint32_t along = unit == kRow ? kRowBits : kColumnBits;
+  for (uint32_t step : run.getBases()) {
+    TileLayout layout =
+        cast<TileType>(tile.getType()).getLayout().getFirstOf(problem.sums);
+    std::optional<uint32_t> lane = layout.lanes.solve(step);
+    if (!lane)
+      continue;
+    // The lanes get the nearest neighbours that are left, to fill a sector.
+    LinearMap spare = layout.registers.without(run.getOutputBits());
+    uint32_t given = *llvm::min_element(spare.getBases(), [&](auto x, auto y) {
+      return std::pair(!(x & along), x) < std::pair(!(y & along), y);
+    });
+    tile = ShuffleOp::create(b, tile,
+                             llvm::Log2_32(*layout.registers.solve(given)),
+                             llvm::Log2_32(*lane));
+  }
+  return tile;
+}
+
 void KernelBody::buildProduct(Value item) {
   const Plan &plan = *planned.plan;
   auto sum = [&](Value slice) { return buildSum(slice); };
   Value tile =
       createCombineBuilder(plan)->build(b, {plan, item, sum, extras, scratch});
-  buildEpilogue(item, tile);
+  buildEpilogue(item, gatherRuns(tile));
 }
 
 void KernelBody::buildReduction(Value item) {

@@ -98,6 +98,7 @@ void MainLoop::produce(Int step, ValueRange tiles) {
         heads || tiling.isCopiedAsync(tile),
         plan.pipeline.constantB && tile.dim == Dim::N &&
             (tile.isFactor || isConstantInput(access.getValue())),
+        plan.pipeline.evictsB && tile.dim == Dim::N && tile.isMapped,
         tile.sharers > 1 ? tile.sharerStride : 1);
   }
 }
