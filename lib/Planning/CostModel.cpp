@@ -325,6 +325,9 @@ double Estimator::getMemoryTime() const {
   };
   // A group's row tiles are always too far apart.
   double readsOfB = problem.groups > 1 ? tilesM : getReads(bytesB, tilesM);
+  // Clusters that share B are not neighbours, and drift apart.
+  if (plan.getClusterBlocks() > 1 && !problem.grouping)
+    readsOfB += c.rereadShare * (tilesM > plan.schedule.multicastM);
   // Memory gives whole sectors, however little of a packed line a tile has.
   if (problem.decodeB)
     readsOfB *= std::max(1.0, 32.0 / lineBytes);
@@ -380,6 +383,9 @@ Estimator::Intake Estimator::getIntake(const OperandTile &factor) const {
   double clocks =
       asked * (merged / c.sharedTmaRate + (1 - merged) / c.tmaRate) +
       received / c.multicastRate;
+  // Neighbouring multiprocessors share their way to the cache.
+  clocks *= (1 + c.crowdedTma * std::min(1.0, blocks / model.multiprocessors)) /
+            (1 + c.crowdedTma);
   // TMA is slower to make up a line of zeros than to load one. Most blocks may
   // wait for the last tile, which has them all.
   double whole = factor.getBytes() * (factor.operand ? problem.sums : 1);
@@ -417,6 +423,8 @@ double Estimator::getMathTime() const {
       std::min(load, resident) * tiling.getSumThreads() / 128;
   if (problem.decodeA || problem.decodeB)
     clocks *= 1 + c.fewDecodersPenalty / warpsPerScheduler;
+  if (problem.decodeB && !plan.swap)
+    clocks *= 1 + c.columnDecodePenalty;
   bool isAsync = plan.mma.family->leavesInFlight();
   // Warps that load for themselves start each step with nothing to do.
   if (isTma && !isAsync)
@@ -458,7 +466,7 @@ void Estimator::boundMainLoop(Cost &cost) const {
   if (plan.overlap == Overlap::Early && !plan.pipeline.constantB &&
       resident > 1)
     cost.mainLoop *=
-        1 + (problem.hasRegions() ? c.regionEarlyPenalty : c.earlyPenalty);
+        1 + (problem.hasRegions() ? c.regionEarlyPenalty : isTma ? c.tmaEarlyPenalty : c.earlyPenalty);
   // The first step also fetches its instructions.
   double stepClocks = getStepClocks();
   cost.mainLoop += (c.drainSteps * stepClocks +
@@ -478,7 +486,7 @@ double Estimator::getStores() const {
        std::max<double>(width, tiling.getWarpRun())});
   double sectors = 1.0 * tile.m * tile.n / tiling.getOwners() / together;
   double own = load * items * sectors *
-               (plan.swap ? c.swappedSectorStore : c.sectorStore) / clockMHz;
+               (plan.swap ? c.swappedSectorStore : together * bits < kSectorBits ? c.partialStore : c.sectorStore) / clockMHz;
   double stored = std::max<int64_t>(problem.batch, 1) * problem.m * problem.n *
                   (plan.hasSecondKernel() ? plan.getParts() : 1.0);
   // Only the last blocks' stores have no loads to hide behind.

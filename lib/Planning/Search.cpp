@@ -181,12 +181,12 @@ void Search::chooseOrder(Plan &plan) const {
 }
 
 /// A line of B that is read only once would push A and the output out of the
-/// cache.
+/// cache. One that straddles two steps is read twice.
 void Search::chooseEviction(Plan &plan) const {
   int64_t rows = plan.getTile().m * plan.schedule.multicastM;
   plan.pipeline.evictsB =
       plan.pipeline.isTma() &&
-      pins.getEvictB().value_or(problem.m <= rows * problem.groups);
+      pins.getEvictB().value_or(problem.m <= rows * problem.groups && !problem.b.straddlesLines);
 }
 
 void Search::chooseStores(Plan &plan) const {

@@ -90,6 +90,7 @@ public:
   // In clocks.
   double sectorStore = 1;
   double swappedSectorStore = 0.5;
+  double partialStore = 1.5;
   double shuffle = 0.02;
   double stagedStep = 150;
   double plainStep = 120;
@@ -110,8 +111,11 @@ public:
   double narrowLinePenalty = 0.032;
   double regionEarlyPenalty = 0.057;
   double packedLinePenalty = 0.16;
+  double crowdedTma = 0.5;
+  double rereadShare = 0.1;
   double idlePenalty = 0.17;
   double earlyPenalty = 0.22;
+  double tmaEarlyPenalty = 0.1;
   double tmaStraddlePenalty = 0.3;
   double copyStraddlePenalty = 3.9;
   double outputShare = 0.37;
@@ -122,6 +126,7 @@ public:
   double drainSteps = 2.3;
   double decodeInstruction = 1.3;
   double orderedDecodeInstruction = 1.3;
+  double columnDecodePenalty = 0.1;
   double heldStage = 0.62;
   double decodedLoad = 1.8;
   double foldInstruction = 2.5;
