@@ -8,7 +8,7 @@ from ._grouped import explain_grouped, grouped_matmul, tune_grouped
 from ._matmul import explain, matmul, tune
 from ._module import Module, compile
 from ._quantized import QuantizedActivations, QuantizedWeight
-from ._tuning import Measurement
+from ._tuning import Measurement, autotune
 
 __all__ = [
     "CompileError",
@@ -16,6 +16,7 @@ __all__ = [
     "Module",
     "QuantizedActivations",
     "QuantizedWeight",
+    "autotune",
     "compile",
     "explain",
     "explain_grouped",

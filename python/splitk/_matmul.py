@@ -21,7 +21,7 @@ from ._product import Indexed, Input, Product, get_layout, write_product
 from ._quantized import QuantizedActivations, QuantizedWeight
 from ._quantized_factors import Factors, Quantization, pose_factors, unpack
 from ._rules import check_out_shape, get_out_dtype, infer_element, infer_shape
-from ._tuning import Measurement, Progress, print_progress, tune_request
+from ._tuning import Measurement, Progress, print_progress, tune_if_asked, tune_request
 
 ArrayT = TypeVar("ArrayT")
 
@@ -41,10 +41,11 @@ class Problem(NamedTuple):
     element: Element
 
     def prepare(self, library: Library, like: Array) -> Launch:
+        device, request = self.device, self.request
         try:
-            launch = Launch(
-                self.request, 0, self.sizes_and_strides, library, self.device, like
-            )
+            if tune_if_asked(self.exact_request, device, library):
+                request = self.exact_request
+            launch = Launch(request, 0, self.sizes_and_strides, library, device, like)
         except CompileError as error:
             raise CompileError(drop_locations(str(error))) from None
         launch.allocators = [library.get_allocator(self.shape, self.element, like)]

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -10,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 cuda = ctypes.CDLL("libcuda.so.1")
 freed = []
@@ -40,7 +42,7 @@ sys.modules["cupy"] = SimpleNamespace(
 )
 
 import splitk  # noqa: E402
-from splitk import _cache, _launch  # noqa: E402
+from splitk import _cache, _devices, _launch  # noqa: E402
 
 
 @contextmanager
@@ -128,6 +130,98 @@ def a_refitted_model_serves_every_call():
     path = Path(os.environ["SPLITK_CACHE_DIR"], "splitk.tuning")
     path.write_text(f"splitk-tuning 1\n{key}\tlaunch = 7\t0\n")
     assert " us = 7." in splitk.explain(Array((4, 64)), Array((64, 8)))
+
+
+def a_block_tunes_each_call_once():
+    a, b = Array((5, 512)), Array((512, 16))
+    x, w, indices = Array((5, 512)), Array((6, 512, 64)), Array((5,), np.int32)
+    splitk.matmul(a, b)
+    with splitk.autotune(candidates=1, progress=None) as winners:
+        for _ in range(2):
+            splitk.matmul(a, b)
+            splitk.grouped_matmul(x, w, indices=indices)
+        assert all(x._kernels._request.is_tuned for x in _launch.launches.values())
+        with capture():
+            splitk.matmul(a, b)
+            with pytest.raises(RuntimeError, match="before the capture"):
+                multiply()
+    problems = [x.problem for x in winners]
+    multiply()
+    assert len(winners) == len(set(problems))
+    assert "the tuning file" in splitk.explain(a, b)
+    assert "the tuning file" in splitk.explain_grouped(x, w, indices=indices)
+    with pytest.warns(match="nothing was tuned"), splitk.autotune():
+        pass
+
+
+def put_tensors_on_the_gpu():
+    """splitk takes the CPU's tensors for the mock's. Lists the requests that run."""
+    import torch
+
+    import splitk.torch
+
+    torch.cuda.is_available = lambda: False
+    _devices._devices[_devices.HOST] = _devices.open_device(0)
+    splitk.torch.TORCH.get_stream = lambda _: stream.ptr
+    requests, run = [], _launch.Launch.run
+
+    def record(launch, operands):
+        requests.append(launch._kernels._request)
+        run(launch, operands)
+
+    _launch.Launch.run = record
+    return torch, requests
+
+
+def uses_winners(request):
+    return "the tuning file" in request.compile(_devices.open_device(0)).explanation
+
+
+def a_compiled_model_is_tuned_whole():
+    torch, requests = put_tensors_on_the_gpu()
+    nn = torch.nn
+    model = nn.Sequential(nn.Linear(512, 64), nn.SiLU(), nn.Linear(64, 16)).half()
+    splitk.torch.swap_linears(model.requires_grad_(False))
+    splitk.torch.tune(model, [3], candidates=1, progress=None)
+    compiled = torch.compile(model, backend="splitk", fullgraph=True)
+
+    def run(tokens):
+        x = torch.ones(tokens, 512).half()
+        torch._dynamo.mark_dynamic(x, 0)
+        compiled(x)
+        return requests[-1]
+
+    with pytest.warns(match=r"splitk\.autotune"):
+        shared = run(3)
+    assert not uses_winners(shared)
+    with splitk.autotune(candidates=2, progress=None) as winners:
+        tuned = run(3)
+        assert run(3) == tuned
+    assert len(winners) == 2 and "3x64x512" in winners[0].problem
+    assert uses_winners(tuned)
+
+    # As a new process would, it finds the winners on disk.
+    torch.compiler.reset()
+    _launch.launches.clear()
+    with (
+        warnings.catch_warnings(),
+        torch.compiler.config.patch(force_disable_caches=True),
+    ):
+        warnings.filterwarnings("error", ".*autotune")
+        assert [run(3), run(5)] == [tuned, shared]
+
+
+def a_subgraph_without_products_has_nothing_to_tune():
+    torch, requests = put_tensors_on_the_gpu()
+    options = {"splitk.batch_invariant": True}
+    x, w = torch.ones(3, 512), torch.ones(512, 16)
+    compiled = torch.compile(
+        lambda: (x @ w, w.exp()), backend="splitk", options=options
+    )
+    with splitk.autotune(candidates=1, progress=None) as winners:
+        compiled()
+    assert len(winners) == 1
+    assert sorted(map(uses_winners, requests)) == [False, True]
 
 
 def forward_to_cuda(calls):

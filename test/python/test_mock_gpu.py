@@ -22,6 +22,9 @@ MOCK = Path(__file__).parents[2] / "build/mock"
         ("clusters_fit_the_gpu", "9"),
         ("plans_fit_the_gpu", "8"),
         ("a_refitted_model_serves_every_call", "8"),
+        ("a_block_tunes_each_call_once", "8"),
+        ("a_compiled_model_is_tuned_whole", "8"),
+        ("a_subgraph_without_products_has_nothing_to_tune", "8"),
         ("xla_may_capture_a_call", "16"),
     ],
 )

@@ -1,6 +1,7 @@
 """The "splitk" backend of `torch.compile`."""
 
 import logging
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,11 @@ from torch.fx import Graph, GraphModule, Node
 
 from .._ahead import compile_requests
 from .._cache import identify_compiler
+from .._tuning import is_autotuning
 from . import _invariance
 from ._attention import trim_attention
 from ._partition import partition
-from ._replacement import foresee_calls, replace_subgraphs
+from ._replacement import foresee_calls, replace_subgraphs, was_tuned_alone
 from ._residuals import widen_residuals
 from ._selection import (
     choose_products,
@@ -49,7 +51,14 @@ def take_subgraphs(graph: Graph, takes_all: bool, batch_invariant: bool) -> list
     subgraphs = partition(graph, products, anchors, batch_invariant)
     for each in subgraphs:
         log.info("one subgraph holds %s", ", ".join(x.name for x in sorted(each.nodes)))
+    loses_winners = not is_autotuning() and any(map(was_tuned_alone, products))
     calls = replace_subgraphs(graph, subgraphs, depths)
+    if loses_winners and not any(x.request.is_tuned for x in foresee_calls(calls)):
+        warnings.warn(
+            "what was tuned for a single product does not serve the subgraph that it "
+            "joins: run the compiled model once in `with splitk.autotune():`",
+            stacklevel=1,
+        )
     if batch_invariant:
         _invariance.keep_roundings(graph)
     return calls

@@ -153,6 +153,10 @@ def _read_own(node: Node) -> Product:
     return Product(a, b, format=format_, is_own=True, **epilogue)
 
 
+OWN_PRODUCTS = (
+    torch.ops.splitk.matmul.default,
+    torch.ops.splitk.quantized_matmul.default,
+)
 _MATMULS = aten.mm, aten.bmm, aten.addmm, aten.baddbmm
 _READERS: dict[Any, Callable[[Node], Product]] = {
     **{op: _read_matmul for each in _MATMULS for op in (each.default, each.dtype)},
@@ -160,8 +164,7 @@ _READERS: dict[Any, Callable[[Node], Product]] = {
     aten._scaled_mm.default: _read_scaled,
     invariant_product: _read_matmul,
     routed_product: _read_routed,
-    torch.ops.splitk.matmul.default: _read_own,
-    torch.ops.splitk.quantized_matmul.default: _read_own,
+    **dict.fromkeys(OWN_PRODUCTS, _read_own),
 }
 
 

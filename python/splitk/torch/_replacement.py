@@ -1,6 +1,5 @@
 """Puts a call of a compiled function in the place of each subgraph."""
 
-import math
 import operator
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
@@ -15,8 +14,18 @@ from torch.fx.experimental.symbolic_shapes import has_hint
 from .._arrays import Layout, get_alignment
 from .._devices import HOST
 from .._elements import get_element
-from ._nodes import are_equal, aten, call, get_value, simplify, spell_shape
+from .._matmul import pose_matmul
+from ._nodes import (
+    are_equal,
+    aten,
+    call,
+    get_arguments,
+    get_value,
+    simplify,
+    spell_shape,
+)
 from ._partition import Subgraph, is_view
+from ._products import OWN_PRODUCTS
 from ._subgraph import Call, parse_program, pose, subgraph
 from ._translation import Translator
 
@@ -130,11 +139,31 @@ def _foresee_layout(x: Tensor) -> Layout:
     )
 
 
+def _can_foresee(x: Tensor) -> bool:
+    """Sizes, strides and offsets may all depend on data."""
+    return all(map(has_hint, (*x.shape, *x.stride(), x.storage_offset())))
+
+
+def was_tuned_alone(node: Node) -> bool:
+    """Whether it is a call of `splitk.matmul` that has winners when it runs eagerly."""
+    if node.target not in OWN_PRODUCTS:
+        return False
+    given = torch.fx.map_arg(get_arguments(node), get_value)
+    b, *others = given.get("tensors") or [given["b"]]
+    tensors = given["a"], b, given["c"], given["bias"], *others
+    if not all(x is None or _can_foresee(x) for x in tensors):
+        return False
+    options = given["activation"], given["out_dtype"], None, None, False, None
+    quantization = (given["description"], 0, False) if "description" in given else None
+    arguments = tensors, given["alpha"], given["beta"], options, quantization
+    return pose_matmul(_foresee_layout, *arguments).exact_request.is_tuned
+
+
 def foresee_calls(nodes: Sequence[Node]) -> Iterator[Call]:
     """What the graph will run for the inputs that it was traced with."""
     for node in nodes:
         inputs, text = torch.fx.map_arg(node.args, get_value)
-        if all(has_hint(math.prod(x.shape)) for x in inputs):
+        if all(map(_can_foresee, inputs)):
             each = pose(parse_program(text), [*map(_foresee_layout, inputs)])
             if not each.is_empty:
                 yield each

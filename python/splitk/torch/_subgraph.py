@@ -19,6 +19,7 @@ from .._elements import ELEMENTS
 from .._launch import Launch, launches, remember
 from .._module import write_attributes
 from .._sharing import is_common_count
+from .._tuning import tune_if_asked
 from ._tensors import TORCH
 
 # A number, or `$i` for symbol i of the program.
@@ -135,6 +136,8 @@ def _write_function(
 
 class Call(NamedTuple):
     request: Request
+    # What tuning measures: the same, for these sizes alone.
+    exact_request: Request
     device: Device
     sizes_and_strides: list[tuple[Shape, Shape]]
     result_shapes: list[Shape]
@@ -145,7 +148,7 @@ class Call(NamedTuple):
 
 
 def pose(program: Program, tensors: Sequence[Layout]) -> Call:
-    """As in `matmul`, common counts of tokens get their own kernels, and others share."""
+    """As in `matmul`, counts of tokens share kernels unless common or tuned."""
     values = program.evaluate_symbols([x.shape for x in tensors])
     pairs = zip(values.items(), program.symbols, strict=True)
     known = {name: value for (name, value), symbol in pairs if symbol.is_compiled_in}
@@ -166,9 +169,14 @@ def pose(program: Program, tensors: Sequence[Layout]) -> Call:
                 strides[i] = max(shape[i + 1] * strides[i + 1], 1)
         layouts.append(tensor._replace(shape=shape, strides=tuple(strides)))
     device = open_device(get_common_device(tensors))
-    source = _write_function(program, layouts, known).encode()
+    source = _write_function(program, layouts, values).encode()
+    request = exact = Request(source, device.handle.chip, "", program.batch_invariant)
+    if known != values and not exact.is_tuned:
+        source = _write_function(program, layouts, known).encode()
+        request = exact._replace(source=source)
     return Call(
-        Request(source, device.handle.chip, "", program.batch_invariant),
+        request,
+        exact,
         device,
         [(x.shape, x.strides) for x in layouts],
         [evaluate(x.sizes) for x in program.results],
@@ -183,9 +191,10 @@ def _run(inputs: list[Tensor], text: str) -> list[Tensor]:
         call = pose(program, [*map(TORCH.describe, inputs)])
         if call.is_empty:
             return _infer(inputs, text)
-        launch = Launch(
-            call.request, 0, call.sizes_and_strides, TORCH, call.device, like
-        )
+        request = call.request
+        if tune_if_asked(call.exact_request, call.device, TORCH):
+            request = call.exact_request
+        launch = Launch(request, 0, call.sizes_and_strides, TORCH, call.device, like)
         launch.allocators = [
             TORCH.get_allocator(shape, ELEMENTS[result.element], like)
             for shape, result in zip(call.result_shapes, program.results, strict=True)
