@@ -50,6 +50,8 @@ def test_metadata_has_readme_and_licence():
     distribution = metadata.distribution("splitk")
     assert distribution.metadata["Description"].startswith("# splitk")
     assert "Apache License" in distribution.read_text("licenses/LICENSE")
+    notices = distribution.read_text("licenses/THIRD-PARTY-NOTICES")
+    assert "Wenzel Jakob" in notices and "Zstandard" in notices
 
 
 def test_imports_neither_torch_nor_a_shared_llvm():
