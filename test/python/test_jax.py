@@ -332,3 +332,12 @@ def test_padding_may_hold_anything(mixes):
     by_token, w = [make(3, 32), make(3, 32, seed=1), make(3, 1)], make(2, 32, 8)
     spoiled = [each.at[2].set(jnp.inf) for each in by_token]
     assert_equal(pull_back(run, *spoiled, w), pull_back(run, *by_token, w))
+
+
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_alpha_keeps_the_sign_of_its_zero(is_grouped):
+    a, b = jnp.ones((2, 16)), jnp.ones((1, 16, 8))
+    grouped = partial(splitk.grouped_matmul, indices=jnp.zeros(2, "int32"))
+    multiply = grouped if is_grouped else splitk.matmul
+    signs = [jnp.signbit(multiply(a, b, alpha=x)).all() for x in (0.0, -0.0)]
+    assert signs == [False, True]

@@ -23,7 +23,7 @@ from ._gradients import (
 )
 from ._matmul import Matmul, transpose
 from ._primitive import apply
-from ._product import Arrays, Product
+from ._product import Arrays, Product, ScaledProduct
 
 
 def _name(values: Sequence[Any]) -> Operands[Any]:
@@ -86,10 +86,13 @@ class _SumsByGroup(Product):
 
 
 @dataclass(frozen=True)
-class GroupedMatmul(Product):
+class GroupedMatmul(ScaledProduct):
     """Its arrays are those of `Operands.flatten`."""
 
     settings: Settings
+
+    def get_alpha(self) -> float:
+        return self.settings.alpha
 
     def pose(self, layouts: Arrays) -> Problem:
         return pose_groups(lambda x: x, _name(layouts), self.settings)

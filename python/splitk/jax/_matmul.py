@@ -18,7 +18,7 @@ from ._gradients import (
     sum_to_shape,
 )
 from ._primitive import apply
-from ._product import Arrays, Product
+from ._product import Arrays, ScaledProduct
 
 _A, _B, _C, _BIAS = range(4)
 
@@ -35,7 +35,7 @@ def _align(x: Array, is_mapped: bool, rank: int, units: Shape = ()) -> Array:
 
 
 @dataclass(frozen=True)
-class Matmul(Product):
+class Matmul(ScaledProduct):
     """Its arrays are those of `multiply`."""
 
     out_dtype: str | None = None
@@ -47,6 +47,9 @@ class Matmul(Product):
     batch_invariant: bool = False
     chip: str | None = None
     quantization: Quantization | None = None
+
+    def get_alpha(self) -> float:
+        return self.alpha
 
     def pose(self, layouts: Arrays) -> Problem:
         plan = self.partitions, self.combine, self.batch_invariant, self.chip

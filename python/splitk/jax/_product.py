@@ -1,7 +1,9 @@
 """What the primitive needs from each kind of product."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from .._arrays import Array
@@ -30,3 +32,16 @@ class Product(ABC):
     def batch(self, arrays: Arrays, mapped: Sequence[bool]) -> Array | None:
         """Maps over the first axis of some arrays in one product, if there is one."""
         return None
+
+
+@dataclass(frozen=True)
+class ScaledProduct(Product):
+    """An alpha of -0.0 equals 0.0, but must not get that one's cached program."""
+
+    _sign: float = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_sign", math.copysign(1, self.get_alpha()))
+
+    @abstractmethod
+    def get_alpha(self) -> float: ...
