@@ -122,6 +122,12 @@ def test_a_bad_checkpoint_changes_nothing(edit, message, tmp_path):
     torch.testing.assert_close(model.state_dict(), before, rtol=0, atol=0)
 
 
+def test_groups_without_words_are_refused_before_any_sort(tmp_path):
+    save(tmp_path, "int8-channel", scatter_groups)
+    with pytest.raises(ValueError, match="has no use for weight_g_idx"):
+        load_quantized(Model(), tmp_path, sort_groups=True)
+
+
 def test_another_model_is_refused(tmp_path):
     save(tmp_path, "awq")
     with pytest.raises(ValueError, match=r"are \(192, 16\), but .* \(192, 32\)"):

@@ -176,10 +176,10 @@ def _make_layer(
     bias = tensors.pop("bias", None)
     stored, order = dict(tensors), None
     weight = read_weight(tensors, config)
-    if sort_groups and (in_order := sort_by_group(stored)):
-        weight, order = read_weight(in_order[0], config), in_order[1]
     if tensors:
         raise ValueError(f"{weight!r} has no use for {', '.join(sorted(tensors))}")
+    if sort_groups and (in_order := sort_by_group(stored)):
+        weight, order = read_weight(in_order[0], config), in_order[1]
     if weight.shape != (shape := (linear.in_features, linear.out_features)):
         raise ValueError(
             f"its K and N are {shape}, but the checkpoint's {weight.shape}"
