@@ -73,3 +73,19 @@ def test_gathered_matrices_are_not_copied(device, name, graphs, calls):  # noqa:
     assert compiled(*inputs).equal(GATHERS[name](*inputs))
     assert "index" not in list_ops(graphs)
     assert ["gemm" in name for name in calls[0].kernels] == [True]
+
+
+@pytest.mark.parametrize("where", ["cpu", "cuda:0"])
+def test_indices_on_another_device_are_left_to_pytorch(where):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    from splitk.torch._experts import route_products
+
+    def layer(x, w, indices):
+        return x.bmm(torch.ops.aten.index(w, [indices]))
+
+    with torch._subclasses.FakeTensorMode():
+        x, w = (torch.empty(s, device="cuda:0") for s in [(3, 1, K), (G, K, N)])
+        module = make_fx(layer)(x, w, torch.empty(3, dtype=torch.long, device=where))
+    route_products(module.graph, lambda *_: True)
+    assert ("routed" in list_ops([module])) == (where != "cpu")

@@ -277,6 +277,9 @@ def _drop_gather(graph: Graph, node: Any, judge: Judge) -> Node | None:
         if not (gather and is_one(result.size(2 - side))):
             continue
         w, (indices,) = gather.args
+        # PyTorch lets indices on the CPU pick from a GPU's tensor.
+        if get_value(indices).device != result.device:
+            continue
         if transposes == bool(side):
             w = call(graph, aten.permute.default, w, [0, 2, 1])
         if not judge(get_value(vectors), result.size(0), get_value(w)):
