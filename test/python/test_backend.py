@@ -240,13 +240,14 @@ def test_inductor_pads_only_the_products_that_it_keeps(device, monkeypatch):
     from splitk.torch import _selection
 
     if device == "cpu":
-        monkeypatch.setattr(pad_mm, "check_device", lambda *_: True)
-        monkeypatch.setattr(pad_mm, "has_triton", lambda: True)
-        monkeypatch.setattr(_selection, "find_objection", lambda *call: call[4] != 512)
-    for k, calls in (512, {"splitk": 1}), (64, {"library": 1, "inductor": 2}):
+        # The backend wraps this, so the test needs no other private name.
+        monkeypatch.setattr(pad_mm, "can_pad", lambda a, *_: a.size(1) % 8 != 0)
+        monkeypatch.setattr(_selection, "find_objection", lambda *call: call[4] < 512)
+    # Only padding needs a kernel of Inductor's.
+    for k, calls in (515, {"splitk"}), (63, {"library", "inductor"}):
         x, w = make(4, k, device=device), make(16, k, device=device)
         options = {"force_shape_pad": True}
-        assert run(lambda x, w: (x @ w.T).relu(), x, w, options=options) == calls
+        assert {*run(lambda x, w: x @ w.T, x, w, options=options)} == calls
 
 
 def test_leaves_the_cpu_unless_asked():
@@ -424,3 +425,28 @@ def test_a_routers_top_k_takes_the_first_of_equals(device, largest):
     values, indices = compile_taking(route, device)(x, w)
     assert values.tolist() == [[7, 7, 6] if largest else [0, 0, 1]] * 2
     assert indices.tolist() == [[7, 15, 6] if largest else [0, 8, 1]] * 2
+
+
+@pytest.mark.parametrize("rewritten", ["residual", "cast", "topk"])
+def test_a_product_may_read_what_was_rewritten(device, rewritten):
+    def layer(x, w, v, bias, skip):
+        stream, square = skip[0] + x[0] @ w.T, v[:, :16]
+        if rewritten == "cast":
+            return stream.float() @ square.float()
+        if rewritten == "residual":
+            return (stream + stream) @ square, stream.float()
+        return stream.topk(16).values @ square + stream
+
+    counts = run(layer, *make_inputs(device))
+    assert counts["splitk"] == (2 if rewritten == "topk" else 1)
+
+
+def test_an_offset_may_depend_on_data(device):
+    def layer(x, w, first):
+        first = first.item()
+        torch._check(first >= 0)
+        torch._check(first <= 2)
+        return x.narrow(0, first, 2) @ w.T
+
+    x, w = make(4, 512, device=device), make(16, 512, device=device)
+    assert run(layer, x, w, torch.tensor(1))["splitk"] == 1

@@ -21,6 +21,7 @@ from .._tuning import is_autotuning
 from . import _invariance
 from ._attention import trim_attention
 from ._partition import partition
+from ._products import read_product
 from ._replacement import foresee_calls, replace_subgraphs, was_tuned_alone
 from ._residuals import widen_residuals
 from ._selection import (
@@ -48,6 +49,8 @@ def take_subgraphs(graph: Graph, takes_all: bool, batch_invariant: bool) -> list
         sort_short_rows(graph)
         if not torch._inductor.config.emulate_precision_casts:
             widen_residuals(graph, products)
+        # Those may have replaced a product's operands.
+        products = {node: read_product(node) for node in products}
     subgraphs = partition(graph, products, anchors, batch_invariant)
     for each in subgraphs:
         log.info("one subgraph holds %s", ", ".join(x.name for x in sorted(each.nodes)))
