@@ -224,10 +224,11 @@ def plot(results: Sequence[Result], path: Path) -> None:
         if points:
             axes.scatter(*zip(*points, strict=True), 18, marker=marker, label=label)
     axes.axhline(1, color="gray", linewidth=1, zorder=0)
-    axes.loglog()
+    axes.set_xscale("log")
+    axes.set_yscale("log")
     times, ratios = [3, 10, 30, 100, 300], [0.75, 1, 1.5, 2, 3]
     axes.set_xticks(times, map(str, times))
-    axes.set_yticks(ratios, [f"{ratio:g}×" for ratio in ratios])
+    axes.set_yticks(ratios, [f"{ratio:g}\N{MULTIPLICATION SIGN}" for ratio in ratios])
     axes.minorticks_off()
     axes.grid(alpha=0.3)
     axes.set_xlabel(f"cuBLASLt's time in µs, on {results[0].gpu}")

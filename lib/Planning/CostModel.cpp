@@ -128,6 +128,7 @@ private:
            });
   }
   void boundMainLoop(Cost &cost) const;
+  double getHandOver() const;
   double getStores() const;
   double getCombine() const;
 
@@ -461,6 +462,9 @@ void Estimator::boundMainLoop(Cost &cost) const {
   double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
   cost.mainLoop = norm({loads, traffic, cost.math},
                        holdsStages() ? c.regionOverlapNorm : c.overlapNorm);
+  // Requests for B merge only between neighbours, which clusters are not.
+  if (plan.getClusterBlocks() > 1 && plan.schedule.multicastM == 1 && tilesM > 1 && !problem.grouping)
+    cost.mainLoop *= 1 + c.apartPenalty;
   // The next kernel's blocks wait beside this one's, unless they too have a
   // constant B to load.
   if (plan.overlap == Overlap::Early && !plan.pipeline.constantB &&
@@ -547,6 +551,18 @@ double Estimator::getCombine() const {
   return time + clocks / clockMHz;
 }
 
+/// What it takes until the next kernel runs. Letting it start early gains
+/// nothing unless its blocks find room.
+double Estimator::getHandOver() const {
+  bool hasRoom = plan.hasSecondKernel() || resident > load;
+  if (plan.overlap == Overlap::None)
+    return c.noOverlap;
+  if (plan.overlap == Overlap::Early)
+    return hasRoom || plan.pipeline.constantB ? 0 : c.earlyWithoutRoom;
+  return (plan.hasSecondKernel() ? c.lateReduction : c.lateRelease * hasRoom) +
+         c.lateCluster * (plan.combine.clusterSize > 8);
+}
+
 Cost Estimator::estimate() const {
   Cost cost;
   cost.blocks = static_cast<int64_t>(blocks);
@@ -560,11 +576,7 @@ Cost Estimator::estimate() const {
       c.clusterStart * (plan.combine.clusterSize > 1) + c.tmaStart * isTma +
       c.fencedStart * (!isTma && plan.mma.family->readsSharedMemory(1)) +
       c.multicastStart * waves * (plan.schedule.getClusterTiles() > 1);
-  if (plan.overlap != Overlap::Early)
-    cost.launch +=
-        plan.overlap == Overlap::None
-            ? c.noOverlap
-            : c.lateRelease + c.lateCluster * (plan.combine.clusterSize > 8);
+  cost.launch += getHandOver();
   if (problem.grouping) {
     // The grid is for the worst routing, and each block finds out for itself.
     double grid = plan.isStreamK()

@@ -132,9 +132,10 @@ def _choose_buckets(
             sizes["k"] = get_bucket(k.size)
     for name, axis, is_length in widths:
         if not (is_common_length if is_length else is_common_width)(axis.size):
-            # The tiles of a wide layer must fill whole waves of blocks.
-            is_wide = name != "k" and not is_length and axis.size > LARGEST_HEAD
-            sizes[name] = get_bucket(axis.size, 8 if is_wide else 1)
+            # The tiles and slices of a layer must fill whole waves of blocks.
+            is_wide = not is_length and axis.size > LARGEST_HEAD
+            steps = 4 if name == "k" else 8
+            sizes[name] = get_bucket(axis.size, steps if is_wide else 1)
     return sizes
 
 

@@ -12,6 +12,9 @@ from torch._inductor.utils import run_and_get_code
 import splitk
 from splitk._launch import Launch
 
+# For products too shallow to be taken unasked.
+TAKE_ALL = {"splitk.take_all": True}
+
 
 @pytest.fixture(autouse=True)
 def fresh_dynamo():
@@ -103,7 +106,7 @@ SUBGRAPHS = {
 @pytest.mark.parametrize("name", SUBGRAPHS)
 def test_a_subgraph_holds_what_is_around_its_products(device, name):
     expected = {"splitk": 1, "inductor": 1} if name == "bmm" else {"splitk": 1}
-    assert run(SUBGRAPHS[name], *make_inputs(device)) == expected
+    assert run(SUBGRAPHS[name], *make_inputs(device), options=TAKE_ALL) == expected
 
 
 def test_siblings_are_one_launch(device, calls):
@@ -169,7 +172,8 @@ def test_an_op_of_inductors_parts_two_subgraphs(device):
         y = x @ w.T
         return (y.cos() @ v) @ w.T + y
 
-    assert run(layers, *make_inputs(device)[:3]) == {"splitk": 2, "inductor": 1}
+    counts = run(layers, *make_inputs(device)[:3], options=TAKE_ALL)
+    assert counts == {"splitk": 2, "inductor": 1}
 
 
 def test_only_what_no_kernel_may_still_write_is_constant(device, calls):
@@ -179,7 +183,7 @@ def test_only_what_no_kernel_may_still_write_is_constant(device, calls):
         v.neg_()
         return results
 
-    compile_taking(layers, device)(*make_inputs(device)[:3])
+    compile_taking(layers, device, TAKE_ALL)(*make_inputs(device)[:3])
     before, after = (x.source.partition("\n")[0].split("%arg")[1:] for x in calls)
     assert ["constant" in x for x in before] == [False, False]
     assert ["constant" in x for x in after] == [False, True, False]
@@ -437,7 +441,7 @@ def test_a_product_may_read_what_was_rewritten(device, rewritten):
             return (stream + stream) @ square, stream.float()
         return stream.topk(16).values @ square + stream
 
-    counts = run(layer, *make_inputs(device))
+    counts = run(layer, *make_inputs(device), options=TAKE_ALL)
     assert counts["splitk"] == (2 if rewritten == "topk" else 1)
 
 

@@ -30,6 +30,13 @@ def list_ops(modules):
     return " ".join(str(x.target) for module in modules for x in module.graph.nodes)
 
 
+def count_sorts(modules):
+    """Only those of indices count: on a GPU, `topk` becomes a sort of the logits."""
+    nodes = [x for module in modules for x in module.graph.nodes]
+    sorted_ = [x.args[0].meta["val"] for x in nodes if "sort" in str(x.target)]
+    return sum(not x.is_floating_point() for x in sorted_)
+
+
 @pytest.mark.parametrize("shares_rows", [False, True])
 def test_a_sort_that_is_undone_is_dropped(device, shares_rows, graphs, calls):  # noqa: F811
     def layer(x, w, logits, bias):
@@ -41,7 +48,7 @@ def test_a_sort_that_is_undone_is_dropped(device, shares_rows, graphs, calls):  
     for tokens in 1, 3, 5, 4:
         inputs = make_inputs(device, tokens)
         assert compiled(*inputs).equal(sort_and_multiply(*inputs))
-    assert len(graphs) == 2 and "sort" not in list_ops(graphs)
+    assert len(graphs) == 2 and count_sorts(graphs) == 0
     assert ("iota" in list_ops(graphs)) != shares_rows
     assert all("gemm" in name for x in calls for name in x.kernels)
 
@@ -55,7 +62,7 @@ def test_a_sort_that_matters_stays(device, keywords, graphs):  # noqa: F811
     inputs = make_inputs(device, 3)
     compiled = compile_taking(sort_and_multiply, device, {"splitk.take_all": True})
     assert compiled(*inputs, **keywords).equal(sort_and_multiply(*inputs, **keywords))
-    assert "sort" in list_ops(graphs)
+    assert count_sorts(graphs) > 0
 
 
 GATHERS = {

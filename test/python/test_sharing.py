@@ -34,7 +34,7 @@ GROWING = {
 @pytest.mark.parametrize("name", GROWING)
 def test_a_growing_size_takes_few_kernels(name):
     sources = {pose(*GROWING[name](n)).request.source for n in range(513, 1025)}
-    assert len(sources) <= (16 if name in ("columns", "depth") else 5)
+    assert len(sources) <= {"columns": 24, "depth": 16}.get(name, 5)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ public:
   // In microseconds.
   double launch = 0.55;
   double launchPerBlock = 0.0019;
-  double lateRelease = 0.23;
+  double lateRelease = 0.2;
+  double lateReduction = 0.25;
+  double earlyWithoutRoom = 0.05;
   double largeCluster = 0.12;
   double extraWave = 1.1;
   double memoryLatency = 0.81;
@@ -113,6 +115,7 @@ public:
   double packedLinePenalty = 0.16;
   double crowdedTma = 0.5;
   double rereadShare = 0.1;
+  double apartPenalty = 0.06;
   double idlePenalty = 0.17;
   double earlyPenalty = 0.22;
   double tmaEarlyPenalty = 0.1;
