@@ -143,6 +143,11 @@ typedef struct SplitkCompileOptions {
 SplitkError *splitkIsWorthSplitting(const char *chip, int64_t m, int64_t n,
                                     int64_t k, bool isDynamic, bool *isWorth);
 
+/// The same for one dense product of f16 or bf16, which may have more rows.
+SplitkError *splitkIsHalfWorthSplitting(const char *chip, int64_t m, int64_t n,
+                                        int64_t k, bool isDynamic,
+                                        bool *isWorth);
+
 /// Compiles linalg or splitk IR, as text or bytecode.
 /// An error's message holds the diagnostics. `options` may be null.
 SplitkError *splitkCompile(SplitkBytes source,

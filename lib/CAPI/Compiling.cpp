@@ -111,17 +111,31 @@ static mlir::LogicalResult specialize(mlir::ModuleOp module,
   return verify(module);
 }
 
-SplitkError *splitkIsWorthSplitting(const char *chip, int64_t m, int64_t n,
-                                    int64_t k, bool isDynamic, bool *isWorth) {
+static SplitkError *askWorth(const char *chip, const ProductSizes &sizes,
+                             bool *isWorth) {
   *isWorth = false;
   const Chip *found = lookupChip(chip);
   if (!found)
     return new SplitkError{describeUnknownChip(chip)};
-  if (m < 0 || n < 0 || k < 0)
-    return new SplitkError{llvm::formatv(
-        "sizes must not be negative, but are {0}x{1}x{2}", m, n, k)};
-  *isWorth = isWorthSplitting({/*batch=*/1, m, n, k, isDynamic}, *found);
+  if (sizes.m < 0 || sizes.n < 0 || sizes.k < 0)
+    return new SplitkError{
+        llvm::formatv("sizes must not be negative, but are {0}x{1}x{2}",
+                      sizes.m, sizes.n, sizes.k)};
+  *isWorth = isWorthSplitting(sizes, *found);
   return nullptr;
+}
+
+SplitkError *splitkIsWorthSplitting(const char *chip, int64_t m, int64_t n,
+                                    int64_t k, bool isDynamic, bool *isWorth) {
+  return askWorth(chip, {/*batch=*/1, m, n, k, isDynamic, /*isHalf=*/false},
+                  isWorth);
+}
+
+SplitkError *splitkIsHalfWorthSplitting(const char *chip, int64_t m, int64_t n,
+                                        int64_t k, bool isDynamic,
+                                        bool *isWorth) {
+  return askWorth(chip, {/*batch=*/1, m, n, k, isDynamic, /*isHalf=*/true},
+                  isWorth);
 }
 
 SplitkError *splitkCompile(SplitkBytes source,

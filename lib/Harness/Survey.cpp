@@ -134,9 +134,10 @@ getCandidates(Operation *op, PlannerOptions planner, size_t count) {
     add("main_loop = " + family->getName(), count / 6);
     add("fill = tma, main_loop = " + family->getName(), count / 6);
   }
-  for (StringRef pins : {"fill = threads", "overlap = early", "overlap = late",
-                         "slicing = stream_k", "alignment_d = 1",
-                         "fill = tma, evict_b = false", "fill = tma, evict_b = true"})
+  for (StringRef pins :
+       {"fill = threads", "overlap = early", "overlap = late",
+        "slicing = stream_k", "alignment_d = 1", "fill = tma, evict_b = false",
+        "fill = tma, evict_b = true"})
     add(pins, count / 12);
   if (Problem problem = Problem::get(op);
       std::min(problem.m, problem.n) > 32 && !problem.grouping)

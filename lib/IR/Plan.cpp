@@ -124,7 +124,7 @@ PlanAttr Plan::getAttr(MLIRContext *context) const {
       unless(mma.period.value_or(mma.warp.k), mma.warp.k),
       unless(mma.nPartitions, usual.mma.nPartitions),
       unless(mma.rowMajorAccumulators, false),
-      unless(pipeline.constantB, false), unless(pipeline.evictsB, false), ofReduce(&ReducePlan::rows),
-      ofReduce(&ReducePlan::columns), ofReduce(&ReducePlan::width),
-      ofReduce(&ReducePlan::partitionsPerStage));
+      unless(pipeline.constantB, false), unless(pipeline.evictsB, false),
+      ofReduce(&ReducePlan::rows), ofReduce(&ReducePlan::columns),
+      ofReduce(&ReducePlan::width), ofReduce(&ReducePlan::partitionsPerStage));
 }

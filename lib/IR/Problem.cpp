@@ -125,7 +125,8 @@ static Storage getStorage(const Access &access, bool gathersRows) {
       storage.hasPlainStrides = false;
     int64_t line = kCacheLineBits / storage.elementBits;
     storage.straddlesLines |= stride > line && stride % line != 0;
-    storage.straddlesSectors |= stride > line && stride % (kSectorBits / storage.elementBits) != 0;
+    storage.straddlesSectors |=
+        stride > line && stride % (kSectorBits / storage.elementBits) != 0;
   }
   return storage;
 }

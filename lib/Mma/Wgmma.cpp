@@ -166,9 +166,8 @@ Violation Wgmma::checkOperands(const Tiling &tiling) const {
                    arithmetic.getInstructions(plan.chip).empty() ? "simt"
                                                                  : "mma");
   if (const TileShape &shape = plan.mma.instruction; !hasShape(shape))
-    return formatv(
-        "wgmma has no {0} instruction; the nearest is {1}", shape,
-        getWgmmaShape(shape.n, arithmetic.a));
+    return formatv("wgmma has no {0} instruction; the nearest is {1}", shape,
+                   getWgmmaShape(shape.n, arithmetic.a));
   for (const OperandTile &operand : tiling.getOperands())
     if (readsSharedMemory(operand.index) && !operand.isAlongK() &&
         operand.storage->elementBits != 16)
@@ -182,8 +181,8 @@ Violation Wgmma::checkOperands(const Tiling &tiling) const {
 
 Violation Wgmma::checkTiles(const Tiling &tiling) const {
   const MmaPlan &plan = tiling.getPlan().mma;
-  TileShape needed = getWgmmaShape(
-      plan.warp.n, tiling.getProblem().arithmetic.a);
+  TileShape needed =
+      getWgmmaShape(plan.warp.n, tiling.getProblem().arithmetic.a);
   if (plan.warp.m != needed.m || plan.instruction != needed)
     return formatv("a warpgroup's tile is 64 by 8 to 256, as is its "
                    "instruction; for warp = {0} and instruction = {1} the "

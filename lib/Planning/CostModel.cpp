@@ -463,14 +463,16 @@ void Estimator::boundMainLoop(Cost &cost) const {
   cost.mainLoop = norm({loads, traffic, cost.math},
                        holdsStages() ? c.regionOverlapNorm : c.overlapNorm);
   // Requests for B merge only between neighbours, which clusters are not.
-  if (plan.getClusterBlocks() > 1 && plan.schedule.multicastM == 1 && tilesM > 1 && !problem.grouping)
+  if (plan.getClusterBlocks() > 1 && plan.schedule.multicastM == 1 &&
+      tilesM > 1 && !problem.grouping)
     cost.mainLoop *= 1 + c.apartPenalty;
   // The next kernel's blocks wait beside this one's, unless they too have a
   // constant B to load.
   if (plan.overlap == Overlap::Early && !plan.pipeline.constantB &&
       resident > 1)
-    cost.mainLoop *=
-        1 + (problem.hasRegions() ? c.regionEarlyPenalty : isTma ? c.tmaEarlyPenalty : c.earlyPenalty);
+    cost.mainLoop *= 1 + (problem.hasRegions() ? c.regionEarlyPenalty
+                          : isTma              ? c.tmaEarlyPenalty
+                                               : c.earlyPenalty);
   // The first step also fetches its instructions.
   double stepClocks = getStepClocks();
   cost.mainLoop += (c.drainSteps * stepClocks +
@@ -482,26 +484,29 @@ void Estimator::boundMainLoop(Cost &cost) const {
 
 /// A store takes as long for a part of a sector as for all of it.
 double Estimator::getStores() const {
-  double bits =
-      plan.hasSecondKernel() ? 8 * problem.getSumBytes() : problem.d.elementBits;
+  double bits = plan.hasSecondKernel() ? 8 * problem.getSumBytes()
+                                       : problem.d.elementBits;
   double width = tiling.getStoreWidth();
   double together = std::min<double>(
       {kSectorBits / bits, width * tiling.getLanesAlongOutput(),
        std::max<double>(width, tiling.getWarpRun())});
   double sectors = 1.0 * tile.m * tile.n / tiling.getOwners() / together;
   double own = load * items * sectors *
-               (plan.swap ? c.swappedSectorStore : together * bits < kSectorBits ? c.partialStore : c.sectorStore) / clockMHz;
+               (plan.swap                       ? c.swappedSectorStore
+                : together * bits < kSectorBits ? c.partialStore
+                                                : c.sectorStore) /
+               clockMHz;
   double stored = std::max<int64_t>(problem.batch, 1) * problem.m * problem.n *
                   (plan.hasSecondKernel() ? plan.getParts() : 1.0);
   // Only the last blocks' stores have no loads to hide behind.
-  double all = stored / together * kSectorBits / 8 / (c.writeSpeed * bandwidth) /
-               (waves * items);
+  double all = stored / together * kSectorBits / 8 /
+               (c.writeSpeed * bandwidth) / (waves * items);
   double shuffles =
       tiling.needsExchange()
           ? 0
           : std::max(0.0, std::log2(width / tiling.getLongestRun()));
-  return norm({own, all}, c.memoryNorm) + load * items * shuffles * tile.m *
-                                              tile.n * c.shuffle / clockMHz;
+  return norm({own, all}, c.memoryNorm) +
+         load * items * shuffles * tile.m * tile.n * c.shuffle / clockMHz;
 }
 
 double Estimator::getCombine() const {

@@ -216,8 +216,11 @@ bool splitk::isWorthSplitting(Operation *gemm, const Chip &chip) {
   const Problem &given = request.problem, &likely = request.expected;
   bool isDynamic =
       ShapedType::isDynamicShape({given.batch, given.m, given.n, given.k});
+  bool isHalf = given.arithmetic.getFactorBits() == 16 && given.batch == 1 &&
+                !given.hasRegions() && !given.grouping;
   std::string violation;
   return isWorthSplitting(
-             {likely.batch, likely.m, likely.n, likely.k, isDynamic}, chip) &&
+             {likely.batch, likely.m, likely.n, likely.k, isDynamic, isHalf},
+             chip) &&
          !searchPlans(request, 1, violation).empty();
 }

@@ -18,14 +18,16 @@ using namespace mlir::splitk;
 /// An ordinary GEMM gives each block a tile of 128 by 128, and all of K. A thin
 /// product fills neither those tiles nor the GPU.
 static bool isThin(const ProductSizes &sizes, const Chip &chip) {
-  constexpr int64_t kMostLines = 64, kLeastDepth = 512;
+  constexpr int64_t kMostLines = 64, kMostHalfRows = 256, kLeastDepth = 512;
   constexpr double kUsualTile = 128;
   if (sizes.k < kLeastDepth)
     return false;
   // Smaller GPUs get the bound of the one that was measured.
   int64_t mostTiles =
       std::max(chip.multiprocessors, lookupChip("sm_90a")->multiprocessors);
-  return sizes.m <= kMostLines ||
+  // Only `wgmma` on 16 bits is known to keep the lead with more rows.
+  return sizes.m <=
+             (sizes.isHalf && chip.hasWgmma ? kMostHalfRows : kMostLines) ||
          (sizes.n <= kMostLines &&
           sizes.batch * std::ceil(sizes.m / kUsualTile) <= mostTiles);
 }

@@ -186,7 +186,8 @@ void Search::chooseEviction(Plan &plan) const {
   int64_t rows = plan.getTile().m * plan.schedule.multicastM;
   plan.pipeline.evictsB =
       plan.pipeline.isTma() &&
-      pins.getEvictB().value_or(problem.m <= rows * problem.groups && !problem.b.straddlesLines);
+      pins.getEvictB().value_or(problem.m <= rows * problem.groups &&
+                                !problem.b.straddlesLines);
 }
 
 void Search::chooseStores(Plan &plan) const {

@@ -109,7 +109,7 @@ def read_capsule(capsule: object, /) -> tuple[int, list[int], list[int]]:
     """Returns the address, the sizes and the strides, if there are any."""
 
 def is_worth_splitting(
-    chip: str, m: int, n: int, k: int, is_dynamic: bool, /
+    chip: str, m: int, n: int, k: int, is_dynamic: bool, is_half: bool, /
 ) -> bool: ...
 def tune(
     device: Device,

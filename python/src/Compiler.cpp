@@ -82,10 +82,10 @@ initialize(Options *options, const std::string &chip, const std::string &plan,
 }
 
 static bool isWorthSplitting(const std::string &chip, int64_t m, int64_t n,
-                             int64_t k, bool isDynamic) {
+                             int64_t k, bool isDynamic, bool isHalf) {
   bool isWorth = false;
-  check<std::invalid_argument>(
-      splitkIsWorthSplitting(chip.c_str(), m, n, k, isDynamic, &isWorth));
+  auto *ask = isHalf ? splitkIsHalfWorthSplitting : splitkIsWorthSplitting;
+  check<std::invalid_argument>(ask(chip.c_str(), m, n, k, isDynamic, &isWorth));
   return isWorth;
 }
 

@@ -313,6 +313,12 @@ def test_takes_the_sizes_where_splitk_leads(is_worthwhile, chip):
         assert answer == (size in taken.split()), size
 
 
+def test_takes_more_rows_of_16_bits_on_hopper(is_worthwhile):
+    assert is_worthwhile("sm_90a", 256, 4096, 4096, is_half=True)
+    assert not is_worthwhile("sm_90a", 257, 4096, 4096, is_half=True)
+    assert not is_worthwhile("sm_80", 256, 4096, 4096, is_half=True)
+
+
 @pytest.mark.parametrize(
     ("m", "n", "k", "answer", "guards"),
     [

@@ -256,7 +256,8 @@ def test_the_backend_takes_grouped_mm(device):
 def test_the_backend_leaves_large_groups(graphs, monkeypatch):  # noqa: F811
     from splitk.torch import _selection
 
-    def find_objection(factor, batch, m, n, k, takes_all):
+    def find_objection(factor, batch, m, n, k, takes_all, is_grouped):
+        assert is_grouped
         return None if _selection.is_worthwhile(factor.device, m, 4096, k) else "large"
 
     monkeypatch.setattr(_selection, "find_objection", find_objection)

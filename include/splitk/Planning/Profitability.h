@@ -11,6 +11,8 @@ struct ProductSizes {
   int64_t batch, m, n, k;
   /// Whether these are only one call's.
   bool isDynamic;
+  /// Whether it is one dense product of f16 or bf16.
+  bool isHalf;
 };
 
 /// Whether splitk is expected to beat an ordinary GEMM. For dynamic sizes of

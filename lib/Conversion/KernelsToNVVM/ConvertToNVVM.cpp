@@ -285,8 +285,8 @@ static void populatePatterns(const LLVMTypeConverter &converter,
   vector::populateVectorInsertExtractStridedSliceTransforms(patterns);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
   patterns.add<AddressLowering, BarriersLowering, BF16MmaLowering,
-               DynamicSharedMemoryLowering, EvictingLoadLowering, StorageLowering, WarpIdLowering>(
-      converter, kFirst);
+               DynamicSharedMemoryLowering, EvictingLoadLowering,
+               StorageLowering, WarpIdLowering>(converter, kFirst);
 }
 
 namespace {

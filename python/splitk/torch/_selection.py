@@ -25,7 +25,13 @@ log = logging.getLogger("splitk.torch")
 
 
 def find_objection(
-    factor: Tensor, batch: Any, m: Any, n: Any, k: Any, takes_all: bool
+    factor: Tensor,
+    batch: Any,
+    m: Any,
+    n: Any,
+    k: Any,
+    takes_all: bool,
+    is_grouped: bool = False,
 ) -> str | None:
     if not (takes_all or factor.is_cuda):
         return "it is not on a GPU"
@@ -36,12 +42,14 @@ def find_objection(
         return obstacle
     if takes_all:
         return None
+    is_alone = not is_grouped and is_static(batch) and batch == 1
+    is_half = is_alone and factor.dtype in (torch.bfloat16, torch.float16)
     # A batch has as many tiles as if its matrices lay along their longer side.
     if is_static(m) and (m > n or not is_static(batch)):
         m, n = max(m, n) * batch, min(m, n)
     else:
         n *= batch
-    if is_static(n) and is_worthwhile(factor.device, m, int(n), k):
+    if is_static(n) and is_worthwhile(factor.device, m, int(n), k, is_half):
         return None
     return "an ordinary kernel is expected to be as fast"
 
@@ -132,7 +140,9 @@ def choose_products(graph: Graph, takes_all: bool) -> dict[Node, Product]:
 def _object_to_rows(a: Tensor, rows: Any, w: Tensor, takes_all: bool) -> str | None:
     """Takes the rows to be spread evenly over the matrices of `w`."""
     groups, k, n = map(int, w.shape)
-    return find_objection(a, 1, (rows + groups - 1) // groups, n, k, takes_all)
+    return find_objection(
+        a, 1, (rows + groups - 1) // groups, n, k, takes_all, is_grouped=True
+    )
 
 
 def _object_to_groups(node: Node, takes_all: bool) -> str | None:

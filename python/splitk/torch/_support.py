@@ -1,7 +1,7 @@
 """Asks the compiler which products it can take, and which it should."""
 
 from bisect import bisect_left
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,9 +34,15 @@ def find_obstacle(device: torch.device, dtype: torch.dtype) -> str | None:
     return None
 
 
-def is_worthwhile(device: torch.device, m: Any, n: int, k: Any) -> bool:
+def is_worthwhile(
+    device: torch.device, m: Any, n: int, k: Any, is_half: bool = False
+) -> bool:
     """Guards on a symbolic M or K with one bound, beyond which a new graph starts."""
-    ask = partial(is_worth_splitting, _get_chip(device))
+    chip = _get_chip(device)
+
+    def ask(m: int, n: int, k: int, is_dynamic: bool) -> bool:
+        return is_worth_splitting(chip, m, n, k, is_dynamic, is_half)
+
     if isinstance(m, int) and isinstance(k, int):
         return ask(m, n, k, False)
     sizes = range(1 << 62)

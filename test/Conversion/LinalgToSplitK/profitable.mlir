@@ -29,10 +29,25 @@ func.func @takes_a_wide_layer_for_few_rows(%a: tensor<64x512xf16>, %b: tensor<51
   return %d : tensor<64x16896xf32>
 }
 
-// CHECK-LABEL: func @leaves_many_rows_and_columns
-//  CHECK-NEXT:   linalg.matmul
-func.func @leaves_many_rows_and_columns(%a: tensor<152x7040xf16>, %b: tensor<7040x3008xf16>, %c: tensor<152x3008xf32>) -> tensor<152x3008xf32> {
-  // expected-remark @+1 {{splitting K is not expected to speed it up on sm_90a}}
+// CHECK-LABEL: func @takes_more_rows_of_16_bits
+//  CHECK-NEXT:   splitk.gemm
+func.func @takes_more_rows_of_16_bits(%a: tensor<152x7040xf16>, %b: tensor<7040x3008xf16>, %c: tensor<152x3008xf32>) -> tensor<152x3008xf32> {
   %d = linalg.matmul ins(%a, %b : tensor<152x7040xf16>, tensor<7040x3008xf16>) outs(%c : tensor<152x3008xf32>) -> tensor<152x3008xf32>
   return %d : tensor<152x3008xf32>
+}
+
+// CHECK-LABEL: func @leaves_as_many_of_f32
+//  CHECK-NEXT:   linalg.matmul
+func.func @leaves_as_many_of_f32(%a: tensor<152x7040xf32>, %b: tensor<7040x3008xf32>, %c: tensor<152x3008xf32>) -> tensor<152x3008xf32> {
+  // expected-remark @+1 {{splitting K is not expected to speed it up on sm_90a}}
+  %d = linalg.matmul ins(%a, %b : tensor<152x7040xf32>, tensor<7040x3008xf32>) outs(%c : tensor<152x3008xf32>) -> tensor<152x3008xf32>
+  return %d : tensor<152x3008xf32>
+}
+
+// CHECK-LABEL: func @leaves_many_rows_and_columns
+//  CHECK-NEXT:   linalg.matmul
+func.func @leaves_many_rows_and_columns(%a: tensor<300x7040xf16>, %b: tensor<7040x3008xf16>, %c: tensor<300x3008xf32>) -> tensor<300x3008xf32> {
+  // expected-remark @+1 {{splitting K is not expected to speed it up on sm_90a}}
+  %d = linalg.matmul ins(%a, %b : tensor<300x7040xf16>, tensor<7040x3008xf16>) outs(%c : tensor<300x3008xf32>) -> tensor<300x3008xf32>
+  return %d : tensor<300x3008xf32>
 }

@@ -233,9 +233,10 @@ TEST_F(CAPI, SaysWhatIsWorthSplitting) {
         splitkIsWorthSplitting(chip, m, n, /*k=*/4096, isDynamic, &isWorth));
     return isWorth ? "yes" : message.empty() ? "no" : message;
   };
-  EXPECT_EQ(ask("sm_90a", 64, 16896, true), "yes");
-  EXPECT_EQ(ask("sm_90a", 64, 16897, true), "no");
-  EXPECT_EQ(ask("sm_120", 64, 16897, true), "yes");
+  EXPECT_EQ(ask("sm_90a", 64, 128256, true), "yes");
+  EXPECT_EQ(ask("sm_90a", 16896, 64, true), "yes");
+  EXPECT_EQ(ask("sm_90a", 16897, 64, true), "no");
+  EXPECT_EQ(ask("sm_120", 16897, 64, true), "yes");
   EXPECT_EQ(ask("sm_90a", 256, 256, false), "yes");
   EXPECT_EQ(ask("sm_90a", 256, 256, true), "no");
   EXPECT_EQ(ask("sm_90a", INT64_MAX, INT64_MAX, false), "no");

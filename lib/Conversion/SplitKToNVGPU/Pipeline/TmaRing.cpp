@@ -88,7 +88,9 @@ Int TmaRing::isSharer(Int rank) {
   for (auto [stride, sharers] : sharersByStride) {
     if (sharers == peers)
       return b.boolean(true);
-    auto getFirst = [&](Int one) { return one - one / stride % sharers * stride; };
+    auto getFirst = [&](Int one) {
+      return one - one / stride % sharers * stride;
+    };
     shares = getFirst(rank).equals(getFirst(own)) | shares;
   }
   return shares;
@@ -165,9 +167,10 @@ void TmaRing::load(const Transfer &transfer, Int stage) {
         llvm::map_to_vector(at, [](Int one) -> Value { return one.toIndex(); });
     Value target = viewBytes(b, ring.getBuffer(), box,
                              offset + part * boxes.getBytesEach());
-    auto load = nvgpu::TmaAsyncLoadOp::create(b, target, barriers->getGroup(), map,
-                                  coordinates, stage.toIndex(), mask,
-                                  /*predicate=*/Value());
+    auto load =
+        nvgpu::TmaAsyncLoadOp::create(b, target, barriers->getGroup(), map,
+                                      coordinates, stage.toIndex(), mask,
+                                      /*predicate=*/Value());
     if (fill.getEvictFirst())
       load->setAttr(SplitKDialect::EvictFirstAttrHelper::getNameStr(),
                     b.getUnitAttr());
