@@ -211,14 +211,14 @@ def plot(results: Sequence[Result], path: Path) -> None:
     canvas = Canvas(figsize=(8, 3.2), layout="constrained")
     axes = canvas.subplots()
     peer = "splitk-matmul" if "splitk-matmul" in _peers(results) else "splitk"
-    for label, marker, keep in [
-        ("1 to 64 rows", "o", lambda rows: rows <= 64),
-        ("more rows", "^", lambda rows: rows > 64),
-    ]:
+    for label, marker, has_many in (
+        ("1 to 64 rows", "o", False),
+        ("more rows", "^", True),
+    ):
         points = [
             (r.mixed["cublaslt"], ratio)
             for r in results
-            if r.set == "random" and keep(r.size.m)
+            if r.set == "random" and (r.size.m > 64) == has_many
             if (ratio := r.speed_up(peer, ["cublaslt"], mixed=True))
         ]
         if points:

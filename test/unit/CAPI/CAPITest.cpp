@@ -183,7 +183,17 @@ TEST_F(CAPI, AResultIsApartFromWhatLaterKernelsUse) {
     func.func @f(%x: tensor<4xf32>) -> (tensor<4xf32>, tensor<4xf32>) {
       %e = tensor.empty() : tensor<4xf32>
       %a = linalg.negf ins(%x : tensor<4xf32>) outs(%e : tensor<4xf32>) -> tensor<4xf32>
-      %b = linalg.abs ins(%x : tensor<4xf32>) outs(%e : tensor<4xf32>) -> tensor<4xf32>
+      // The loop keeps this op out of the first one's kernel.
+      %b = linalg.map ins(%x : tensor<4xf32>) outs(%e : tensor<4xf32>) (%in: f32, %out: f32) {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c3 = arith.constant 3 : index
+        %last = scf.for %i = %c0 to %c3 step %c1 iter_args(%value = %in) -> f32 {
+          %negated = arith.negf %value : f32
+          scf.yield %negated : f32
+        }
+        linalg.yield %last : f32
+      }
       return %a, %b : tensor<4xf32>, tensor<4xf32>
     })";
   SplitkCompileOptions options = getOptions();
