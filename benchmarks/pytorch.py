@@ -1,4 +1,4 @@
-"""Times PyTorch models with and without splitk, and a call's time on the host.
+"""Times small PyTorch layers with and without splitk, and a call's time on the host.
 
 Each case compiles in a process of its own, and then they are timed in turn.
 """
@@ -22,16 +22,8 @@ import splitk
 
 DEVICE = "cuda"
 BACKENDS = ("inductor", "splitk")
-REPLAYS, COPIES, PROMPT = 15, 40, 128
+REPLAYS, COPIES = 15, 40
 FLUSH_BYTES = 256 << 20
-LLAMA_3_8B = {
-    "hidden_size": 4096,
-    "intermediate_size": 14336,
-    "num_attention_heads": 32,
-    "num_key_value_heads": 8,
-    "vocab_size": 128256,
-    "num_hidden_layers": 4,
-}
 
 # Each figure's name, and a function that measures it in microseconds.
 Timers = dict[str, Callable[[], float]]
@@ -74,40 +66,6 @@ def capture(run: Callable[[], object]) -> Callable[[], float]:
 
     # The graph refers to tensors that only `run` may be keeping alive.
     return partial(measure, run)
-
-
-def prepare_llama(sequences: int, backend: str) -> Timers:
-    from transformers import AutoModelForCausalLM, LlamaConfig, StaticCache
-
-    config = LlamaConfig(**LLAMA_3_8B)
-    with torch.device(DEVICE):
-        model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).eval()
-    tokens = torch.randint(config.vocab_size, (sequences, PROMPT + 1), device=DEVICE)
-    prompt, token = tokens[:, :-1], tokens[:, -1:].clone()
-    cache = StaticCache(config=config, max_cache_len=2 * PROMPT)
-
-    def prefill() -> None:
-        cache.reset()
-        model(prompt, past_key_values=cache, logits_to_keep=1)
-
-    def step() -> torch.Tensor:
-        return model(token, past_key_values=cache).logits
-
-    prefill()
-    expected = step()
-    prefill()
-    compiled_step = torch.compile(step, backend=backend, fullgraph=True)
-    check(compiled_step(), expected)
-
-    layers = [x for x in model.model.modules() if isinstance(x, torch.nn.Linear)]
-    inputs = [make(sequences, 1, layer.in_features) for layer in layers]
-
-    def apply_layers() -> list[torch.Tensor]:
-        return [layer(x) for layer, x in zip(layers, inputs, strict=True)]
-
-    compiled_layers = torch.compile(apply_layers, backend=backend, fullgraph=True)
-    check(torch.cat(compiled_layers(), -1), torch.cat(apply_layers(), -1))
-    return {"step": capture(compiled_step), "linear layers": capture(compiled_layers)}
 
 
 def route(x: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -158,6 +116,7 @@ def prepare_host(backend: str) -> Timers:
     multiply = splitk.matmul if backend == "splitk" else torch.mm
 
     def measure(a: torch.Tensor, b: torch.Tensor) -> float:
+        torch.set_grad_enabled(b.requires_grad)
         times = []
         # Few enough calls at a time that the GPU's queue never fills.
         for _ in range(50):
@@ -173,11 +132,12 @@ def prepare_host(backend: str) -> Timers:
         a, b = make(m, k), make(n, k).T
         check(multiply(a, b), a @ b)
         timers[f"{m}x{n}x{k}"] = partial(measure, a, b)
+        trained = b.detach().requires_grad_()
+        timers[f"{m}x{n}x{k} with gradients"] = partial(measure, a, trained)
     return timers
 
 
 CASES: dict[str, Callable[[str], Timers]] = {
-    **{f"llama-{n}": partial(prepare_llama, n) for n in (1, 8, 32)},
     "layers": prepare_layers,
     "host": prepare_host,
 }
