@@ -3,6 +3,7 @@
 #include "splitk/Harness/Oracle.h"
 
 #include "splitk/Emulator/HostRoutines.h"
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/GemmOps.h"
 #include "splitk/Pipelines/Oracle.h"
 #include "splitk/Pipelines/Pipelines.h"
@@ -196,7 +197,8 @@ static Expected<HostBuffer> takeResult(ArrayRef<int64_t> &descriptor,
   BufferLayout view{layout.type, llvm::to_vector(descriptor.slice(3, rank)),
                     llvm::to_vector(descriptor.slice(3 + rank, rank)),
                     descriptor[2]};
-  descriptor = descriptor.drop_front(3 + 2 * rank);
+  descriptor =
+      descriptor.drop_front(countDescriptorWords(std::ssize(view.sizes)));
   if (view.sizes != layout.sizes)
     return rt::makeError("the oracle's result has sizes {0}, not {1}",
                          llvm::interleaved_array(view.sizes).str(),
@@ -248,7 +250,7 @@ Expected<std::vector<HostBuffer>> Oracle::run(const rt::FunctionInfo &function,
   SmallVector<void *> pointers(llvm::make_pointer_range(words));
   SmallVector<int64_t> returned;
   for (const BufferLayout &result : workload.results)
-    returned.append(3 + 2 * result.sizes.size(), 0);
+    returned.append(countDescriptorWords(std::ssize(result.sizes)), 0);
   pointers.push_back(returned.data());
 
   auto entry = engine->lookupPacked(symbols.lookup(function.name));

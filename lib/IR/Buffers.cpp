@@ -57,14 +57,20 @@ MemRefType splitk::getBufferType(Value value) {
       .value_or(packed);
 }
 
-/// What `value` is a view of, or else `value` itself.
-static Value getViewed(Value value) {
+Value splitk::getViewed(Value value) {
   while (isa_and_present<ViewLikeOpInterface, memref::TransposeOp,
                          tensor::ExtractSliceOp, tensor::ExpandShapeOp,
                          tensor::CollapseShapeOp, tensor::CastOp,
                          bufferization::ToTensorOp>(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return value;
+}
+
+Value splitk::getUnreshaped(Value buffer) {
+  while (isa_and_present<memref::CastOp, memref::CollapseShapeOp,
+                         memref::ExpandShapeOp>(buffer.getDefiningOp()))
+    buffer = buffer.getDefiningOp()->getOperand(0);
+  return buffer;
 }
 
 /// The function that has `value` as an argument, or null.
@@ -90,18 +96,28 @@ int64_t splitk::getBufferAlignment(Value value) {
                : kMaxAccessBytes;
 }
 
+bool splitk::hasKnownOrigin(Value buffer) {
+  Value root = getViewed(buffer);
+  return getFunctionOf(root) ||
+         isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
+             root.getDefiningOp());
+}
+
+/// Whether no write through another root of known origin reaches `root`.
+static bool isPrivate(Value root) {
+  if (auto read = root.getDefiningOp<memref::GetGlobalOp>())
+    return SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
+               read, read.getNameAttr())
+        .getConstant();
+  return root.getDefiningOp<memref::AllocOp>() ||
+         getArgumentAttr(root, kNoAliasAttrName);
+}
+
 bool splitk::mayOverlap(Value x, Value y) {
-  auto isApart = [](Value fresh, Value other) {
-    bool isOwn = fresh.getDefiningOp<memref::AllocOp>() ||
-                 getArgumentAttr(fresh, kNoAliasAttrName);
-    return isOwn && fresh != other &&
-           (getFunctionOf(other) ||
-            isa_and_present<memref::AllocOp, memref::GetGlobalOp>(
-                other.getDefiningOp()));
-  };
   x = getViewed(x);
   y = getViewed(y);
-  return !isApart(x, y) && !isApart(y, x);
+  return x == y || !hasKnownOrigin(x) || !hasKnownOrigin(y) ||
+         (!isPrivate(x) && !isPrivate(y));
 }
 
 bool splitk::mayBeWritten(Value buffer) {

@@ -24,7 +24,7 @@ static int64_t getParameterBytes(Operation *op) {
   int64_t bytes = (kMostTensorMaps + 2) * kTensorMapBytes;
   for (Type type : op->getOperandTypes()) {
     auto buffer = dyn_cast<MemRefType>(type);
-    bytes += kWord * (buffer ? 3 + 2 * buffer.getRank() : 1);
+    bytes += kWord * (buffer ? countDescriptorWords(buffer.getRank()) : 1);
   }
   return bytes;
 }

@@ -12,6 +12,20 @@ namespace mlir::splitk {
 /// tensor that is not a view is taken to be packed.
 MemRefType getBufferType(Value value);
 
+/// The 64-bit words in which a memref of `rank` is passed: two pointers, an
+/// offset, and a size and a stride for each axis.
+constexpr int64_t countDescriptorWords(int64_t rank) { return 3 + 2 * rank; }
+
+/// What `value` is a view of, or else `value` itself.
+Value getViewed(Value value);
+
+/// The buffer that has the same elements as `buffer`, in the same row-major
+/// order, and is no reshape.
+Value getUnreshaped(Value buffer);
+
+/// Whether `buffer` is a view of an allocation, a global or an argument.
+bool hasKnownOrigin(Value buffer);
+
 /// The alignment in bytes, up to `kMaxAccessBytes`, of the buffer that `value`
 /// is a view of.
 int64_t getBufferAlignment(Value value);
@@ -19,8 +33,8 @@ int64_t getBufferAlignment(Value value);
 /// On an argument: no other reaches its memory.
 inline constexpr StringLiteral kNoAliasAttrName = "llvm.noalias";
 
-/// False only if one memref lies in an allocation or such an argument, and the
-/// other in a second allocation, argument or global.
+/// False only if one memref lies in an allocation, a constant or such an
+/// argument, and the other has a second known origin.
 bool mayOverlap(Value x, Value y);
 
 /// Whether anything may write to the memref `buffer` or to a view of it.

@@ -1,7 +1,7 @@
 add_splitk_library(SplitKLinalgToGPU
   AccessPatterns.cpp
-  Aliasing.cpp
   DeviceScalars.cpp
+  Footprint.cpp
   FuseElementwise.cpp
   Grouping.cpp
   LaneReduction.cpp
@@ -11,6 +11,8 @@ add_splitk_library(SplitKLinalgToGPU
   PackedAccesses.cpp
   Requirements.cpp
   RowKernel.cpp
+  RowMemory.cpp
+  RowPoints.cpp
   RowProgram.cpp
   RowSchedule.cpp
   Stage.cpp

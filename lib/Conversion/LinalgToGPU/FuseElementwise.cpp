@@ -1,6 +1,7 @@
 //===- FuseElementwise.cpp - Fewer kernels between products ---------------===//
 
 #include "splitk/Conversion/LinalgToGPU/Passes.h"
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/FoldGuards.h"
 #include "splitk/IR/Limits.h"
 #include "splitk/Preparation/Utils.h"
@@ -33,7 +34,7 @@ static bool mayReplaceDestination(Operation *op) {
 static int64_t countParameterBytes(linalg::LinalgOp op) {
   int64_t words = 0;
   for (OpOperand &operand : op->getOpOperands())
-    words += 3 + 2 * op.getRank(&operand);
+    words += countDescriptorWords(op.getRank(&operand));
   return 8 * words;
 }
 

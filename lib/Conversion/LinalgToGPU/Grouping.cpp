@@ -2,7 +2,7 @@
 
 #include "Grouping.h"
 
-#include "Aliasing.h"
+#include "Footprint.h"
 
 using namespace mlir;
 using namespace mlir::splitk;

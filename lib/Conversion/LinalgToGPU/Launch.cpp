@@ -11,8 +11,6 @@
 using namespace mlir;
 using namespace mlir::splitk;
 
-static constexpr int64_t kThreads = 128;
-
 static Value createIndex(ImplicitLocOpBuilder &b, int64_t number) {
   return arith::ConstantIndexOp::create(b, number);
 }
@@ -42,7 +40,7 @@ static gpu::LaunchOp launchParallel(RewriterBase &rewriter,
                                     scf::ParallelOp loop) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   Value zero = createIndex(b, 0), one = createIndex(b, 1),
-        threads = createIndex(b, kThreads);
+        threads = createIndex(b, kPlainThreads);
   SmallVector<Value> counts;
   Value total = one;
   for (auto [begin, end, step] :
@@ -54,7 +52,7 @@ static gpu::LaunchOp launchParallel(RewriterBase &rewriter,
   }
   Value blocks = b.createOrFold<arith::MaxUIOp>(
       b.createOrFold<arith::CeilDivUIOp>(total, threads), one);
-  gpu::LaunchOp launch = createLaunch(b, blocks, kThreads);
+  gpu::LaunchOp launch = createLaunch(b, blocks, kPlainThreads);
 
   Value first = arith::MulIOp::create(b, launch.getBlockIds().x, threads);
   Value rest = arith::AddIOp::create(b, first, launch.getThreadIds().x);

@@ -9,6 +9,9 @@
 
 namespace mlir::splitk {
 
+/// In a block of a plain kernel, unless a reduction needs more.
+inline constexpr int64_t kPlainThreads = 128;
+
 /// Whether each point of `loop` gets its own threads. A loop that an output
 /// does not follow visits its elements again, whatever its iterator type says.
 bool isSharedAmongThreads(linalg::LinalgOp op, unsigned loop);

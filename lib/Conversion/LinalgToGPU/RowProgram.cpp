@@ -2,8 +2,7 @@
 
 #include "RowProgram.h"
 
-#include "Aliasing.h"
-
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/Limits.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -180,11 +179,11 @@ void RowProgram::connectUses() {
       history.lastWrite->isStored =
           history.first->isLoaded ||
           (asserts && !history.lastWrite->isForwarded) ||
-          isUsedElsewhere(getRootBuffer(history.first->getBuffer()));
+          isUsedElsewhere(getViewed(history.first->getBuffer()));
 }
 
 bool RowProgram::isUsedElsewhere(Value buffer) const {
-  if (!getRootBuffer(buffer).getDefiningOp<memref::AllocOp>())
+  if (!getViewed(buffer).getDefiningOp<memref::AllocOp>())
     return true;
   return llvm::any_of(buffer.getUsers(), [&](Operation *user) {
     if (isa<ViewLikeOpInterface, memref::TransposeOp>(user))
@@ -200,7 +199,7 @@ bool RowProgram::isUsedElsewhere(Value buffer) const {
 /// may share memory. So a write may meet only the buffers that its own op has.
 bool RowProgram::keepsOrderOfAliases() const {
   auto isChecked = [&](const Use &write, const Use &other) {
-    if (getRootBuffer(write.getBuffer()) == getRootBuffer(other.getBuffer()))
+    if (getViewed(write.getBuffer()) == getViewed(other.getBuffer()))
       return false;
     return other.step == write.step ||
            (other.step < write.step && !other.writes &&
@@ -214,7 +213,7 @@ bool RowProgram::keepsOrderOfAliases() const {
        llvm::make_filter_range(uses, std::mem_fn(&Use::writes)))
     for (const Use &other : uses)
       if (other.home != write.home &&
-          mayAlias(write.getBuffer(), other.getBuffer()) &&
+          mayOverlap(write.getBuffer(), other.getBuffer()) &&
           !isChecked(write, other))
         return false;
   return true;
@@ -226,7 +225,8 @@ bool RowProgram::fitsInKernel() const {
   int64_t words = 0, ops = 0;
   for (const Use &use : uses)
     if (use.home == &use)
-      words += 3 + 2 * cast<MemRefType>(use.getBuffer().getType()).getRank();
+      words += countDescriptorWords(
+          cast<MemRefType>(use.getBuffer().getType()).getRank());
   for (const Step &step : steps)
     ops += std::ssize(step.op.getBlock()->getOperations());
   return steps.size() <= kMostSteps && 8 * words <= kMaxParameterBytes / 2 &&

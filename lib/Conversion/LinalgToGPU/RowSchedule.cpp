@@ -2,7 +2,7 @@
 
 #include "RowSchedule.h"
 
-#include "Aliasing.h"
+#include "Launch.h"
 
 #include "splitk/Builder/Int.h"
 #include "splitk/IR/Buffers.h"
@@ -18,7 +18,6 @@ using namespace mlir::splitk;
 
 using Use = RowProgram::Use;
 
-static constexpr int64_t kThreads = 128;
 /// A program with fewer threads than this leaves a GPU idle, so each does less.
 static constexpr int64_t kFewThreads = 8192;
 
@@ -189,7 +188,7 @@ void RowSchedule::chooseHeldChunks(const RowProgram &program) {
 RowSchedule::RowSchedule(const RowProgram &program, bool isHopeful)
     : runsAcrossRows(program.runsAcrossRows),
       lanes(countLanes(program.columns.getStatic())),
-      rowThreads(std::max<int64_t>(1, kThreads / lanes)) {
+      rowThreads(std::max<int64_t>(1, kPlainThreads / lanes)) {
   // Neighbouring threads read whole sectors together.
   if (runsAcrossRows)
     rowThreads =

@@ -2,8 +2,7 @@
 
 #include "Stage.h"
 
-#include "Aliasing.h"
-
+#include "splitk/IR/Buffers.h"
 #include "splitk/IR/Dialect.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -84,7 +83,7 @@ static bool hasPlainBody(linalg::LinalgOp op) {
   return llvm::all_of(*op.getBlock(), [&](Operation &inner) {
     if (auto load = dyn_cast<memref::LoadOp>(inner))
       return llvm::none_of(op.getDpsInits(), [&](Value output) {
-        return getRootBuffer(output) == getRootBuffer(load.getMemRef());
+        return getViewed(output) == getViewed(load.getMemRef());
       });
     return !inner.getNumRegions() &&
            llvm::all_of(inner.getResultTypes(),

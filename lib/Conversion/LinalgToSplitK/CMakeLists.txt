@@ -19,6 +19,7 @@ add_splitk_library(SplitKFromLinalg
   Prologues.cpp
   ScalarBuilder.cpp
   Shortcuts.cpp
+  SourceIndices.cpp
   Sum.cpp
   ZeroPoints.cpp
 
