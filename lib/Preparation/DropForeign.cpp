@@ -6,6 +6,7 @@
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Transforms/Passes.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 namespace mlir::splitk {
 #define GEN_PASS_DEF_DROPFOREIGNPASS
@@ -40,18 +41,33 @@ static void dropForeignAttributes(Operation *op) {
         function.removeResultAttr(index, attribute.getName());
 }
 
+static void keepOnlySymbols(Block &body) {
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    bool usesValues =
+        op.getNumOperands() ||
+        (op.getNumRegions() && !op.hasTrait<OpTrait::IsIsolatedFromAbove>());
+    if (isa<SymbolOpInterface>(op) && !usesValues)
+      continue;
+    op.dropAllDefinedValueUses();
+    op.erase();
+  }
+}
+
 namespace {
 struct DropForeign : splitk::impl::DropForeignPassBase<DropForeign> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    for (Operation &op : llvm::make_early_inc_range(module)) {
-      if (isa<func::FuncOp, gpu::BinaryOp, gpu::GPUModuleOp>(op))
-        continue;
-      if (auto symbol = dyn_cast<SymbolOpInterface>(op))
+    // Only code that never runs may hold a value that depends on itself, which
+    // later passes would follow for ever.
+    IRRewriter rewriter(&getContext());
+    (void)eraseUnreachableBlocks(rewriter, module->getRegions());
+    module.walk([](Operation *op) {
+      if (isa<ModuleOp, gpu::GPUModuleOp>(op))
+        keepOnlySymbols(op->getRegion(0).front());
+    });
+    for (auto symbol : module.getOps<SymbolOpInterface>())
+      if (!isa<func::FuncOp, gpu::BinaryOp, gpu::GPUModuleOp>(symbol))
         symbol.setPrivate();
-      else if (op.use_empty())
-        op.erase();
-    }
     module.walk(dropForeignAttributes);
     OpPassManager unused(ModuleOp::getOperationName());
     unused.addPass(createSymbolDCEPass());
