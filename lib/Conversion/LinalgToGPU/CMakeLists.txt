@@ -15,7 +15,7 @@ add_splitk_library(SplitKLinalgToGPU
   RowPoints.cpp
   RowProgram.cpp
   RowSchedule.cpp
-  Stage.cpp
+  RowStage.cpp
 
   LINK_LIBS
   SplitKDialect

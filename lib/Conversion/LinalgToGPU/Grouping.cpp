@@ -17,10 +17,10 @@ struct Group {
 
 static std::unique_ptr<RowProgram> merge(const RowProgram &x,
                                          const RowProgram &y) {
-  SmallVector<Stage, 0> stages;
+  SmallVector<RowStage, 0> stages;
   for (const RowProgram *part : {&x, &y})
     stages.append(part->steps.begin(), part->steps.end());
-  llvm::sort(stages, [](const Stage &first, const Stage &second) {
+  llvm::sort(stages, [](const RowStage &first, const RowStage &second) {
     return first.op->isBeforeInBlock(second.op);
   });
   return RowProgram::get(stages);
@@ -34,7 +34,7 @@ static void groupBlock(Block &block, const DenseSet<Operation *> &work,
     Group own = {nullptr, Footprint(&op)};
     if (auto structured = dyn_cast<linalg::LinalgOp>(op);
         structured && work.contains(&op))
-      if (std::optional<Stage> stage = Stage::get(structured))
+      if (std::optional<RowStage> stage = RowStage::get(structured))
         own.program = RowProgram::get(*stage);
 
     // One merge can bring the reduction that makes another possible.

@@ -136,7 +136,7 @@ static LogicalResult launchWork(func::FuncOp function,
   SmallVector<std::unique_ptr<RowProgram>> programs = findRowPrograms(ops);
   DenseMap<Operation *, const RowProgram *> owners;
   for (const std::unique_ptr<RowProgram> &program : programs)
-    for (const Stage &stage : program->steps)
+    for (const RowStage &stage : program->steps)
       owners[stage.op] = program.get();
   SmallVector<PlainLaunch, 0> launches;
   for (Operation *op : ops) {

@@ -2,7 +2,7 @@
 
 #include "LongReductions.h"
 
-#include "Stage.h"
+#include "RowStage.h"
 
 #include "splitk/Builder/Int.h"
 #include "splitk/Preparation/Utils.h"
@@ -14,7 +14,7 @@ using namespace mlir::splitk;
 
 static constexpr int64_t kPartLength = 8192;
 
-static bool shouldSplit(const Stage &stage) {
+static bool shouldSplit(const RowStage &stage) {
   linalg::LinalgOp op = stage.op;
   if (stage.combiners.empty() || op.hasIndexSemantics() ||
       !llvm::all_of(op.getDpsInputOperands(), [&](OpOperand *input) {
@@ -30,7 +30,7 @@ static bool shouldSplit(const Stage &stage) {
 }
 
 /// How many steps of the outermost reduced loop make a part.
-static int64_t chooseSteps(const Stage &stage) {
+static int64_t chooseSteps(const RowStage &stage) {
   int64_t size = stage.sizes[stage.getReducedLoops().front()],
           inner = stage.getSize(stage.getReducedLoops().drop_front());
   if (ShapedType::isDynamic(inner) || inner >= kPartLength / 4)
@@ -94,12 +94,12 @@ static std::pair<Value, AffineMap> expandInput(ImplicitLocOpBuilder &b,
 }
 
 SmallVector<Operation *> splitk::splitLongReduction(linalg::LinalgOp op) {
-  std::optional<Stage> stage = Stage::get(op);
+  std::optional<RowStage> stage = RowStage::get(op);
   if (!stage || !shouldSplit(*stage))
     return {op};
   IRRewriter rewriter(op);
   linalg::GenericOp whole = generalize(rewriter, op);
-  stage = Stage::get(whole);
+  stage = RowStage::get(whole);
   ImplicitLocOpBuilder b(whole.getLoc(), whole);
   unsigned loop = stage->getReducedLoops().front(), rank = whole.getNumLoops();
   int64_t steps = chooseSteps(*stage);

@@ -56,7 +56,7 @@ namespace {
 class LoopSizes {
 public:
   explicit LoopSizes(ArrayRef<RowProgram::Step> steps) {
-    for (const Stage &stage : steps)
+    for (const RowStage &stage : steps)
       for (OpOperand &operand : stage.op->getOpOperands())
         for (auto [axis, index] : llvm::enumerate(
                  stage.op.getMatchingIndexingMap(&operand).getResults()))
@@ -69,7 +69,7 @@ public:
           }
   }
 
-  Extent get(const Stage &stage, ArrayRef<unsigned> loops) {
+  Extent get(const RowStage &stage, ArrayRef<unsigned> loops) {
     Extent product;
     for (unsigned loop : loops)
       product =
@@ -97,8 +97,8 @@ private:
 
 LogicalResult RowProgram::placeSteps() {
   LoopSizes sizes(steps);
-  auto reduction = llvm::find_if(steps, std::mem_fn(&Stage::reduces));
-  const Stage &first = reduction == steps.end() ? steps.front() : *reduction;
+  auto reduction = llvm::find_if(steps, std::mem_fn(&RowStage::reduces));
+  const RowStage &first = reduction == steps.end() ? steps.front() : *reduction;
   rows = sizes.get(first, first.getParallelLoops());
   columns = sizes.get(first, first.getReducedLoops());
   runsAcrossRows = !first.reduces() || first.readsAcrossRows();
@@ -233,9 +233,9 @@ bool RowProgram::fitsInKernel() const {
          ops <= kMaxEpilogueOps;
 }
 
-std::unique_ptr<RowProgram> RowProgram::get(ArrayRef<Stage> stages) {
+std::unique_ptr<RowProgram> RowProgram::get(ArrayRef<RowStage> stages) {
   auto program = std::make_unique<RowProgram>();
-  for (const Stage &stage : stages)
+  for (const RowStage &stage : stages)
     program->steps.push_back({stage});
   if (failed(program->placeSteps()))
     return nullptr;

@@ -11,7 +11,7 @@
 #ifndef SPLITK_LIB_CONVERSION_LINALGTOGPU_ROWPROGRAM_H
 #define SPLITK_LIB_CONVERSION_LINALGTOGPU_ROWPROGRAM_H
 
-#include "Stage.h"
+#include "RowStage.h"
 
 namespace mlir::splitk {
 
@@ -32,7 +32,7 @@ struct Extent {
 
 class RowProgram {
 public:
-  struct Step : Stage {
+  struct Step : RowStage {
     /// A reduction has the level of its points, which are elements.
     Level level = Level::Row;
     /// How many of the loops count rows, unless one counts columns too.
@@ -57,7 +57,7 @@ public:
   };
 
   /// Returns null if one kernel cannot do what `stages` do in turn.
-  static std::unique_ptr<RowProgram> get(ArrayRef<Stage> stages);
+  static std::unique_ptr<RowProgram> get(ArrayRef<RowStage> stages);
 
   const Use *findUse(OpOperand &operand) const;
   /// The loop of `step` along which a thread's runs lie, if it has runs.

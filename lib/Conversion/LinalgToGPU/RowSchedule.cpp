@@ -91,7 +91,7 @@ void RowSchedule::chooseRunLength(const RowProgram &program, bool isHopeful) {
       runLength /= 2;
   }
 
-  SmallVector<std::pair<const Stage *, unsigned>> dynamicLoops;
+  SmallVector<std::pair<const RowStage *, unsigned>> dynamicLoops;
   for (const RowProgram::Step &step : program.steps) {
     std::optional<unsigned> loop = program.getRunLoop(step);
     if (loop && ShapedType::isStatic(step.sizes[*loop]))

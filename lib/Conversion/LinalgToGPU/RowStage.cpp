@@ -1,6 +1,6 @@
-//===- Stage.cpp - A linalg op as one step of a row kernel ----------------===//
+//===- RowStage.cpp - A linalg op as one step of a row kernel -------------===//
 
-#include "Stage.h"
+#include "RowStage.h"
 
 #include "splitk/IR/Buffers.h"
 #include "splitk/IR/Dialect.h"
@@ -140,10 +140,10 @@ static bool slidesWindow(linalg::LinalgOp op) {
   });
 }
 
-std::optional<Stage> Stage::get(linalg::LinalgOp op) {
+std::optional<RowStage> RowStage::get(linalg::LinalgOp op) {
   if (!hasPlainOperands(op) || !hasPlainBody(op) || revisitsOutput(op))
     return std::nullopt;
-  Stage stage = {op, getLoopSizes(op)};
+  RowStage stage = {op, getLoopSizes(op)};
   std::optional<Loops> written = stage.getLoopsOf(*op.getDpsInitOperand(0));
   if (!written || llvm::is_contained(stage.sizes, 0) ||
       llvm::any_of(op.getDpsInitsMutable(), [&](OpOperand &output) {
@@ -171,7 +171,7 @@ std::optional<Stage> Stage::get(linalg::LinalgOp op) {
   return stage;
 }
 
-int64_t Stage::getSize(ArrayRef<unsigned> some) const {
+int64_t RowStage::getSize(ArrayRef<unsigned> some) const {
   int64_t product = 1;
   for (unsigned loop : some)
     if (ShapedType::isDynamic(sizes[loop]) ||
@@ -180,7 +180,7 @@ int64_t Stage::getSize(ArrayRef<unsigned> some) const {
   return product;
 }
 
-Value Stage::createSize(ImplicitLocOpBuilder &b, unsigned loop) const {
+Value RowStage::createSize(ImplicitLocOpBuilder &b, unsigned loop) const {
   if (ShapedType::isStatic(sizes[loop]))
     return arith::ConstantIndexOp::create(b, sizes[loop]);
   for (OpOperand &operand : op->getOpOperands())
@@ -191,7 +191,7 @@ Value Stage::createSize(ImplicitLocOpBuilder &b, unsigned loop) const {
   llvm_unreachable("the verifier requires an axis for each loop");
 }
 
-std::optional<Loops> Stage::getLoopsOf(OpOperand &operand) const {
+std::optional<Loops> RowStage::getLoopsOf(OpOperand &operand) const {
   Loops found;
   for (auto [index, size] :
        llvm::zip(op.getMatchingIndexingMap(&operand).getResults(),
@@ -205,7 +205,7 @@ std::optional<Loops> Stage::getLoopsOf(OpOperand &operand) const {
   return found;
 }
 
-bool Stage::readsAcrossRows() const {
+bool RowStage::readsAcrossRows() const {
   size_t most = 0;
   bool isAcross = false;
   for (OpOperand *input : op.getDpsInputOperands()) {

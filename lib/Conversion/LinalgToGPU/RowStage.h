@@ -1,7 +1,7 @@
-//===- Stage.h - A linalg op as one step of a row kernel ------------------===//
+//===- RowStage.h - A linalg op as one step of a row kernel ---------------===//
 
-#ifndef SPLITK_LIB_CONVERSION_LINALGTOGPU_STAGE_H
-#define SPLITK_LIB_CONVERSION_LINALGTOGPU_STAGE_H
+#ifndef SPLITK_LIB_CONVERSION_LINALGTOGPU_ROWSTAGE_H
+#define SPLITK_LIB_CONVERSION_LINALGTOGPU_ROWSTAGE_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -25,9 +25,9 @@ struct Combiner {
   Value create(ImplicitLocOpBuilder &b, Value x, Value y) const;
 };
 
-struct Stage {
+struct RowStage {
   /// Fails for an op that needs its loops run as the source has them.
-  static std::optional<Stage> get(linalg::LinalgOp op);
+  static std::optional<RowStage> get(linalg::LinalgOp op);
 
   bool reduces() const { return numParallel < loops.size(); }
   ArrayRef<unsigned> getParallelLoops() const {
@@ -58,4 +58,4 @@ struct Stage {
 
 } // namespace mlir::splitk
 
-#endif // SPLITK_LIB_CONVERSION_LINALGTOGPU_STAGE_H
+#endif // SPLITK_LIB_CONVERSION_LINALGTOGPU_ROWSTAGE_H
