@@ -142,7 +142,9 @@ static std::optional<TileLayout> expandMmaLayout(StringRef role,
 
   uint32_t covered = (layout.registers + layout.lanes).getOutputBits();
 
-  LinearMap rows = LinearMap::strided(extents[0], kRow).without(covered);
+  // The verifier refuses the rows that only shared memory may have.
+  LinearMap rows =
+      LinearMap::strided(getPaddedExtent(extents[0]), kRow).without(covered);
   LinearMap columns = LinearMap::strided(extents[1], kColumn).without(covered);
   layout.registers +=
       role == "mma_sum_row_major" ? columns + rows : rows + columns;

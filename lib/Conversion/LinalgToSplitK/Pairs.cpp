@@ -186,7 +186,8 @@ matchSlices(LoopSpace &space, const Indexing &indexing,
   within[axis] = (*parts)[!alternates];
   for (auto [view, slice] : llvm::zip(halves.slices, slices)) {
     view.value = slice;
-    for (int kept : slice.getDroppedDims().flip().set_bits())
+    llvm::SmallBitVector keptAxes = ~slice.getDroppedDims();
+    for (int kept : keptAxes.set_bits())
       view.indexing.push_back(within[kept]);
   }
   return halves;

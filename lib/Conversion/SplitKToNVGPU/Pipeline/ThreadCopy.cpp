@@ -47,12 +47,14 @@ static TileLayout deal(KernelBuilder &b, FillOp op, bool byOneWarp) {
 DenseMap<int64_t, Int> ThreadCopy::loadRows(KernelBuilder &b, FillOp op,
                                             bool byOneWarp) {
   constexpr int64_t kMostKept = 16;
-  TileLayout layout = deal(b, op, byOneWarp);
-  LinearMap own = layout.registers.without(kColumnBits);
   DenseMap<int64_t, Int> rows;
   if (!op.getRows() || !op.getAsync() || op.getHeads() ||
-      own.getSize() > kMostKept || !matchPattern(op.getRow(), m_Zero()) ||
+      !matchPattern(op.getRow(), m_Zero()) ||
       op.getRows().getParentRegion() == op->getParentRegion())
+    return rows;
+  TileLayout layout = deal(b, op, byOneWarp);
+  LinearMap own = layout.registers.without(kColumnBits);
+  if (own.getSize() > kMostKept)
     return rows;
   Int first = b.apply(layout.getThreads(), b.thread()) / kRow;
   for (int64_t index : llvm::seq(own.getSize())) {
