@@ -27,6 +27,8 @@ struct Variant {
   std::optional<int64_t> mostRows;
   bool needsAlignment = false;
   PlannerOptions options;
+  /// Where the plan comes from.
+  StringRef source;
 };
 
 class Planner {
@@ -37,7 +39,8 @@ public:
   LogicalResult plan(const Siblings &siblings);
 
 private:
-  FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant);
+  FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant,
+                             StringRef &source);
   bool allowsAnyAlignment(Operation *op) const;
   bool isNeedless(Operation *op, const Variant &variant, PlanAttr next) const;
   FailureOr<SmallVector<Variant, 0>> chooseVariants(const Siblings &siblings);
@@ -51,7 +54,8 @@ private:
 } // namespace
 
 FailureOr<PlanAttr> Planner::choose(Operation *op,
-                                    const PlannerOptions &variant) {
+                                    const PlannerOptions &variant,
+                                    StringRef &source) {
   TuningKey key = getTuningKey(op, variant);
   const TunedPlan *winner = tuned.lookup(key);
   // The cost model does not look at the epilogue, nor the key at sectors.
@@ -65,7 +69,6 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
   if (failed(request))
     return failure();
 
-  StringRef source = "the cost model";
   if (isComplete(request->problem, request->pins)) {
     source = "pinned";
     plan = request->pins;
@@ -97,8 +100,6 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
     if (fitted->plan.getClusterBlocks() != whole->getClusterBlocks())
       plan = fitted->plan.getAttr(op->getContext());
   }
-  if (explain)
-    emitRemark(op->getLoc()) << explainPlan(*request, plan, source);
   return plan;
 }
 
@@ -149,10 +150,11 @@ Planner::chooseVariants(const Siblings &siblings) {
     variant.provenAlignment = proven;
     if (!mostRows && (!proven || !canAsk))
       variant.expectedM = kManyRows;
-    FailureOr<PlanAttr> plan = choose(op, variant);
+    StringRef source = "the cost model";
+    FailureOr<PlanAttr> plan = choose(op, variant, source);
     if (failed(plan))
       return false;
-    variants.push_back({*plan, mostRows, isUnsure && !proven, variant});
+    variants.push_back({*plan, mostRows, isUnsure && !proven, variant, source});
     return true;
   };
 
@@ -169,6 +171,24 @@ Planner::chooseVariants(const Siblings &siblings) {
     if (isNeedless(op, variants[next - 1], variants[next].plan))
       variants.erase(&variants[next - 1]);
   return variants;
+}
+
+static void explainVariants(Operation *op, ArrayRef<Variant> variants) {
+  int64_t fewestRows = 0;
+  for (const Variant &variant : variants) {
+    FailureOr<Request> request = getRequest(op, variant.options);
+    InFlightDiagnostic remark = emitRemark(op->getLoc());
+    remark << explainPlan(*request, variant.plan, variant.source);
+    if (variants.front().needsAlignment && !variant.needsAlignment) {
+      remark << "\n  serves:    all that the plans above do not";
+    } else if (ShapedType::isDynamic(request->problem.m)) {
+      remark << "\n  serves:    M from " << fewestRows;
+      if (variant.mostRows) {
+        remark << " to " << *variant.mostRows;
+        fewestRows = *variant.mostRows + 1;
+      }
+    }
+  }
 }
 
 static Value buildGuard(ImplicitLocOpBuilder &b, const Siblings &siblings,
@@ -215,6 +235,9 @@ LogicalResult Planner::plan(const Siblings &siblings) {
   FailureOr<SmallVector<Variant, 0>> variants = chooseVariants(siblings);
   if (failed(variants))
     return failure();
+
+  if (explain)
+    explainVariants(siblings.front(), *variants);
 
   // Each variant takes copies of the ops, which themselves sink to the last
   // branch. Only an op without siblings has results.

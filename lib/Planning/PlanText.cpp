@@ -35,6 +35,7 @@ PlanAttr splitk::parsePlanFields(StringRef fields, Location loc) {
         parseAttributeSafely(("#splitk.plan<" + fields + ">").str(), context);
   }
   if (!plan)
-    emitError(loc) << "cannot read the plan '" << fields << "': " << complaint;
+    emitError(loc) << "cannot read the plan '" << fields << "': " << complaint
+                   << " (write fields as in 'swap = true, stages = 3')";
   return cast_or_null<PlanAttr>(plan);
 }

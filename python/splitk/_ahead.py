@@ -1,5 +1,6 @@
 """Compiles products before their first call."""
 
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -22,7 +23,7 @@ def print_count(done: int, total: int) -> None:
     print(f"[{done}/{total}] compiled", file=sys.stderr, flush=True)
 
 
-def _set_tokens(call: Arguments, count: int) -> Arguments:
+def _set_tokens(call: Arguments, count: int) -> Iterator[Arguments]:
     a, b, c, bias, *others = call.layouts
     assert a
 
@@ -38,8 +39,14 @@ def _set_tokens(call: Arguments, count: int) -> Arguments:
         raise ValueError(f"a must have a row for each token, but has shape {a.shape}")
     if call.quantization and call.quantization[1]:
         others[-1] = resize(others[-1])
-    layouts = resize(a), b, resize(c), resize(bias), *others
-    return call._replace(layouts=layouts, out=resize(call.out))
+    # Beside a single token, an addend's one row may be a token's or serve them all.
+    readings = (
+        dict.fromkeys([resize(x), x] if a.shape[0] == 1 else [resize(x)])
+        for x in (c, bias)
+    )
+    for addends in itertools.product(*readings):
+        layouts = resize(a), b, *addends, *others
+        yield call._replace(layouts=layouts, out=resize(call.out))
 
 
 def list_problems(
@@ -51,9 +58,8 @@ def list_problems(
         raise ValueError(f"a count of tokens cannot be negative, but is {counts[0]}")
     for call in dict.fromkeys(calls):
         for count in counts:
-            problem = _set_tokens(call, count).pose()
-            if 0 not in problem.shape:
-                yield problem
+            problems = (x.pose() for x in _set_tokens(call, count))
+            yield from (x for x in problems if 0 not in x.shape)
 
 
 def _load(request: Request, device: Device) -> None:

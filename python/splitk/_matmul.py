@@ -259,6 +259,16 @@ def multiply(
     return d
 
 
+def _name_arguments(
+    message: str, arrays: tuple[Array, ...], alpha: float, beta: float
+) -> str:
+    """The runtime counts the kernel's arguments, which are not the caller's."""
+    bias = None if arrays[3] is None else "bias"
+    parts = ["a part of a factor"] * len(arrays[4:])
+    names = [*list_operands(("a", "b", "c", bias, *parts), alpha, beta), "out"]
+    return re.sub(r"argument (\d+)", lambda x: str(names[int(x[1])]), message)
+
+
 def multiply_into(
     library: Library,
     arrays: tuple[Array, ...],
@@ -288,7 +298,10 @@ def multiply_into(
         if math.prod(problem.shape) == 0:
             return
         launch = remember(key, problem.prepare(library, out))
-    launch.run([*list_operands(arrays, alpha, beta), out])
+    try:
+        launch.run([*list_operands(arrays, alpha, beta), out])
+    except ValueError as error:
+        raise ValueError(_name_arguments(str(error), arrays, alpha, beta)) from None
     library.record_write(out)
 
 

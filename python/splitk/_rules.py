@@ -85,6 +85,7 @@ def infer_element(a: Element, b: Element, out_dtype: object) -> Element:
     element = get_element(out_dtype)
     if element.name not in _OUTPUTS:
         raise TypeError(
-            f"out_dtype must be one of {', '.join(_OUTPUTS)}, but is {element.name}"
+            f"out_dtype, or the type of out, must be one of {', '.join(_OUTPUTS)}, "
+            f"but is {element.name}"
         )
     return element

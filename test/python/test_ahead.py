@@ -1,6 +1,7 @@
 """Pinning plans, compiling ahead, and eager models."""
 
 import itertools
+import re
 import shutil
 
 import numpy as np
@@ -38,6 +39,8 @@ def test_any_field_can_be_pinned(compiles):
     assert "partitions = 3" in module.explain()
     with pytest.raises(ValueError, match="stags"):
         splitk.matmul(a, b, plan="stags = 2")
+    with pytest.raises(ValueError, match=r"swap = True.*swap = true"):
+        splitk.matmul(a, b, plan="swap = True")
     with pytest.raises(ValueError, match="partitions"):
         splitk.matmul(a, b, partitions=2, plan="partitions = 4")
     with pytest.raises(TypeError, match="plan must be a str"):
@@ -82,6 +85,23 @@ def test_one_row_stands_for_contiguous_rows(forbid):
     assert (splitk.matmul(a, b) == 320).all()
 
 
+def test_one_row_of_an_addend_may_or_may_not_follow(forbid):
+    a, b = np.ones((3, 384), np.float16), np.ones((384, 8), np.float16)
+    c = np.ones((3, 8), np.float16)
+    splitk.precompile(a[:1], b, [3], c=c[:1], beta=1.0, bias=c[:1], progress=None)
+    forbid()
+    assert (splitk.matmul(a, b, c, beta=1.0, bias=c[:1]) == 386).all()
+
+
+def test_explain_says_which_rows_each_plan_serves():
+    a, b = np.ones((5, 128), np.float16), np.ones((128, 16), np.float16)
+    text = splitk.explain(a, b)
+    ranges = re.findall(r"serves: +M from (\d+)(?: to (\d+))?", text)
+    assert len(ranges) == text.count(" plan: ") > 1
+    starts = [0] + [int(last) + 1 for _, last in ranges[:-1]]
+    assert [int(first) for first, _ in ranges] == starts and not ranges[-1][1]
+
+
 def make_model(torch, device):
     layers = [torch.nn.Linear(32, 32), torch.nn.ReLU(), torch.nn.Linear(32, 32)]
     model = torch.nn.Sequential(*layers).to(device)
@@ -103,6 +123,50 @@ def test_a_swapped_model_keeps_its_state_and_results(torch, device, compiles):
     assert model(x).equal(expected) and compiles
     own = torch.autograd.grad(model(x).sum(), model.parameters())
     assert all(map(torch.equal, own, gradients))
+
+
+def make_quantized(torch, device="cpu"):
+    codes = torch.randint(-2, 3, (32, 32), dtype=torch.int8, device=device)
+    weight = splitk.QuantizedWeight.from_int8(codes, torch.ones(32, device=device))
+    return splitk.torch.QuantizedLinear(weight)
+
+
+def test_a_frozen_layer_does_not_keep_its_input(torch, device):
+    model = make_model(torch, device).requires_grad_(False)
+    x = torch.randint(-2, 3, (4, 32), device=device).float().requires_grad_()
+
+    def differentiate():
+        hidden = x.clone()
+        hidden += model[0](hidden)
+        return torch.autograd.grad(hidden.sum(), x)[0]
+
+    expected = differentiate()
+    splitk.torch.swap_linears(model)
+    assert differentiate().equal(expected)
+
+
+def test_a_gradient_lies_like_its_weight(torch, device):
+    layer = splitk.torch.Linear(32, 16, device=device)
+    x = torch.randint(-2, 3, (4, 32), device=device).float()
+    (gradient,) = torch.autograd.grad(layer(x).sum(), layer.weight)
+    assert gradient.is_contiguous() and gradient.equal(x.sum(0).expand(16, 32))
+
+
+def test_the_last_tokens_of_a_batch_need_no_compile(torch, device, forbid):
+    model = make_model(torch, device).append(make_quantized(torch, device))
+    splitk.torch.precompile(splitk.torch.swap_linears(model), [2], progress=None)
+    forbid()
+    last = torch.randint(-2, 3, (2, 5, 32), device=device).float()[:, -1:]
+    for layer in model[0], model[3]:
+        assert layer(last).equal(layer(last.contiguous()))
+
+
+def test_invariance_reaches_quantized_layers_and_stays(torch):
+    model = make_model(torch, "cpu").append(make_quantized(torch))
+    splitk.torch.swap_linears(model, batch_invariant=True)
+    splitk.torch.swap_linears(model)
+    assert type(model[3]) is splitk.torch.QuantizedLinear
+    assert model[0].batch_invariant and model[3].batch_invariant
 
 
 def test_layers_that_cannot_be_invariant_are_refused(torch):

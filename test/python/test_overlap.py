@@ -188,3 +188,10 @@ def test_a_tensor_whose_storage_was_freed_or_shrunk(size, device):
     for call in calls:
         with pytest.raises(ValueError, match="needs 288 bytes of storage"):
             call()
+
+
+def test_matmul_names_its_own_arguments():
+    a, b, c = (np.ones((8, 8), np.float32) for _ in range(3))
+    for name, out in ("a", a), ("b", b), ("c", c[::-1]):
+        with pytest.raises(ValueError, match=f"out is written, but overlaps {name}$"):
+            splitk.matmul(a, b, c, alpha=2.0, beta=1.0, out=out)

@@ -238,7 +238,7 @@ def _differentiate_rows(
 def _differentiate(
     saved: Operands[Tensor], needs: Operands[Any], settings: Settings, grad: Tensor
 ) -> dict[str, Tensor]:
-    real, dtype = get_gradient_types(saved.x, grad)
+    real, dtype = get_gradient_types(saved.x.dtype, grad)
     is_invariant, beta = settings.batch_invariant, settings.beta
     # Neither the activation's input nor the rows that were mixed were ever stored.
     linear = settings._replace(out_dtype=real, activation=None)

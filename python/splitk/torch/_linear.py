@@ -52,7 +52,7 @@ class QuantizedLinear(torch.nn.Module):
             if x.size(-1) != self.in_features:
                 raise ValueError(f"x has {x.size(-1)} features, not {self.in_features}")
             x = x.index_select(-1, self._order)
-        weight = self.quantized_weight
+        x, weight = x.contiguous(), self.quantized_weight
         return matmul(x, weight, bias=self.bias, batch_invariant=self.batch_invariant)
 
     def extra_repr(self) -> str:

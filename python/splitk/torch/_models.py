@@ -31,29 +31,31 @@ class Linear(torch.nn.Linear):
         self.batch_invariant = batch_invariant
 
     def forward(self, input: Tensor) -> Tensor:
-        return matmul(
-            input, self.weight.T, bias=self.bias, batch_invariant=self.batch_invariant
-        )
+        # `generate` passes a slice whose stride would ask for a kernel of its own.
+        x, weight = input.contiguous(), self.weight.T
+        return matmul(x, weight, bias=self.bias, batch_invariant=self.batch_invariant)
 
 
 def swap_linears(model: ModuleT, *, batch_invariant: bool = False) -> ModuleT:
     """Makes each `torch.nn.Linear` a `Linear` in place, and returns the model.
 
     Only the class changes, so parameters, ties and hooks stay. Subclasses may
-    compute something else, and are left alone.
+    compute something else, and are left alone. `batch_invariant` also reaches each
+    `QuantizedLinear`, and is never taken back.
     """
     layers: list[Any] = []
     for name, module in model.named_modules():
-        if type(module) in (torch.nn.Linear, Linear):
+        if type(module) in (torch.nn.Linear, Linear, QuantizedLinear):
             layers.append(module)
-        elif batch_invariant and isinstance(module, torch.nn.Linear):
+        elif batch_invariant and isinstance(module, torch.nn.Linear | QuantizedLinear):
             raise ValueError(
                 f"cannot make {name or 'the model'} batch-invariant: it is a "
                 f"{type(module).__name__}, which may compute something else"
             )
     for layer in layers:
-        layer.__class__ = Linear
-        layer.batch_invariant = batch_invariant
+        if type(layer) is torch.nn.Linear:
+            layer.__class__, layer.batch_invariant = Linear, False
+        layer.batch_invariant = layer.batch_invariant or batch_invariant
     return model
 
 
@@ -92,8 +94,8 @@ def precompile(
 ) -> int:
     """As `splitk.precompile`, for each `Linear` and `QuantizedLinear` of a model.
 
-    Their inputs are contiguous and of type `dtype`: by default a dense layer's
-    own, or else that of the model's first float parameter.
+    Their inputs are of type `dtype`: by default a dense layer's own, or else that
+    of the model's first float parameter.
     """
     return compile_problems(list_problems(_list_calls(model, dtype), tokens), progress)
 

@@ -148,11 +148,11 @@ def differentiate_activation(
     return _BACKWARD[activation](grad, x)
 
 
-def get_gradient_types(a: Tensor, grad: Tensor) -> tuple[torch.dtype, torch.dtype]:
+def get_gradient_types(a: torch.dtype, grad: Tensor) -> tuple[torch.dtype, torch.dtype]:
     """Those of the backward pass's sums, and of its factors."""
-    real = torch.float64 if a.dtype == torch.float64 else torch.float32
+    real = torch.float64 if a == torch.float64 else torch.float32
     # A gradient does not fit in 8 bits, nor that of a wider result in float16.
-    dtype = a.dtype if a.itemsize > 1 else torch.bfloat16
+    dtype = a if a.itemsize > 1 else torch.bfloat16
     if dtype == torch.float16 and grad.dtype != dtype:
         dtype = torch.float32
     return real, dtype
@@ -160,9 +160,14 @@ def get_gradient_types(a: Tensor, grad: Tensor) -> tuple[torch.dtype, torch.dtyp
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     a, b, c, bias, _, ctx.alpha, ctx.beta, ctx.activation, *ctx.plan = inputs
-    ctx.c, ctx.bias = (None if x is None else (x.shape, x.dtype) for x in (c, bias))
+    ctx.a, ctx.b, ctx.c, ctx.bias = (
+        None if x is None else (x.shape, x.dtype) for x in (a, b, c, bias)
+    )
+    ctx.is_b_transposed = b.ndim == 2 and not b.is_contiguous() and b.T.is_contiguous()
     if not ctx.activation:
-        c = bias = None
+        # As in PyTorch, a frozen layer keeps no input, which may then be overwritten.
+        needs_a, needs_b = ctx.needs_input_grad[:2]
+        a, b, c, bias = a if needs_b else None, b if needs_a else None, None, None
     ctx.save_for_backward(a, b, c, bias)
 
 
@@ -190,7 +195,8 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
     a, b, c, bias = ctx.saved_tensors
     needs_a, needs_b, needs_c, needs_bias = (*ctx.needs_input_grad, False, False)[:4]
     *_, batch_invariant, chip = ctx.plan
-    real, dtype = get_gradient_types(a, grad)
+    (a_shape, a_dtype), (b_shape, b_dtype) = ctx.a, ctx.b
+    real, dtype = get_gradient_types(a_dtype, grad)
     recompute = partial(
         matmul, a, b, c, bias, real, ctx.alpha, ctx.beta, None, *ctx.plan
     )
@@ -198,31 +204,36 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         ctx, add_ranks(grad), recompute, needs_c, needs_bias
     )
 
-    def multiply_for(
-        factor: Tensor, shape: torch.Size, x: Tensor, y: Tensor, invariant: bool
-    ) -> Tensor:
+    def multiply_to(shape: torch.Size, x: Tensor, y: Tensor, invariant: bool) -> Tensor:
         # Sums that are still to be added up keep the accumulator's type.
         out_dtype = None if grad.shape[:-2] == shape[:-2] else real
         d = matmul(
             x, y, None, None, out_dtype, ctx.alpha, batch_invariant=invariant, chip=chip
         )
-        d = _sum_in_order(d, shape) if invariant else d
-        return _round(d.sum_to_size(shape), factor.dtype).reshape(factor.shape)
+        return (_sum_in_order(d, shape) if invariant else d).sum_to_size(shape)
 
-    left, right, grad = a.to(dtype), b.to(dtype), grad.to(dtype)
-    if b.ndim == 1:
-        right, grad = right.unsqueeze(-1), grad.unsqueeze(-1)
-    if a.ndim == 1:
-        left, grad = left.unsqueeze(0), grad.unsqueeze(-2)
+    grad, left_shape, right_shape = grad.to(dtype), a_shape, b_shape
+    if len(b_shape) == 1:
+        right_shape, grad = torch.Size([*b_shape, 1]), grad.unsqueeze(-1)
+    if len(a_shape) == 1:
+        left_shape, grad = torch.Size([1, *a_shape]), grad.unsqueeze(-2)
     grad_a = grad_b = None
     if needs_a:
-        grad_a = multiply_for(a, left.shape, grad, right.mT, batch_invariant)
+        right = b.to(dtype).reshape(right_shape)
+        grad_a = multiply_to(left_shape, grad, right.mT, batch_invariant)
+        grad_a = _round(grad_a, a_dtype).reshape(a_shape)
     if needs_b:
-        if right.ndim == 2:
+        left = a.to(dtype).reshape(left_shape)
+        if len(right_shape) == 2:
             # All the tokens of a batch make one deep K.
-            tokens = math.prod(left.shape[:-1])
+            tokens = math.prod(left_shape[:-1])
             left, grad = (x.reshape(tokens, x.size(-1)) for x in (left, grad))
-        grad_b = multiply_for(b, right.shape, left.mT, grad, False)
+        if ctx.is_b_transposed:
+            # Autograd would copy a gradient that does not lie like its weight.
+            grad_b = multiply_to(right_shape[::-1], grad.mT, left, False).mT
+        else:
+            grad_b = multiply_to(right_shape, left.mT, grad, False)
+        grad_b = _round(grad_b, b_dtype).reshape(b_shape)
     return (grad_a, grad_b, grad_c, grad_bias) + (None,) * 8
 
 
