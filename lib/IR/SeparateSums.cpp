@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
@@ -21,6 +22,24 @@ static GemmOp cloneSum(OpBuilder &b, GemmOp op, unsigned sum) {
   copy.removeSumsAttr();
   copy->setOperands(operands);
   return copy;
+}
+
+/// If only the epilogue's `inputs` say how many groups there are, gives one of
+/// them to `op`, which would else find rows without a group.
+static void keepGroupCount(GemmOp op, ArrayRef<Access> inputs,
+                           ArrayRef<AffineMap> inputMaps) {
+  auto isByGroup = [](const Access &access) { return access.uses(Dim::Batch); };
+  const Access *input = llvm::find_if(inputs, isByGroup);
+  if (input == inputs.end() ||
+      llvm::any_of(IndexedOpInterface(op).getAccesses(), isByGroup))
+    return;
+  auto maps = llvm::to_vector(
+      op.getIndexingMapsAttr().getAsValueRange<AffineMapAttr>());
+  maps.insert(std::prev(maps.end()), inputMaps[input - inputs.begin()]);
+  op.setIndexingMapsAttr(Builder(op).getAffineMapArrayAttr(maps));
+  op.getInputsMutable().append(input->getValue());
+  op.getEpilogue().addArgument(getElementTypeOrSelf(input->getValue()),
+                               op.getLoc());
 }
 
 std::array<GemmOp, 2> splitk::separateSums(GemmOp op) {
@@ -72,6 +91,9 @@ std::array<GemmOp, 2> splitk::separateSums(GemmOp op) {
   first.getEpilogue().getBlocks().clear();
   Block *store = b.createBlock(&first.getEpilogue(), {}, type, b.getLoc());
   YieldOp::create(b, store->getArgument(0));
+  if (op.getGrouping())
+    keepGroupCount(first, ArrayRef(accesses).drop_front(firstInput).drop_back(),
+                   ArrayRef(all).drop_front(firstInput).drop_back());
   op->replaceAllUsesWith(second);
   op.erase();
   return {first, second};
