@@ -105,12 +105,12 @@ public:
 
   Value hasGroup() { return isBelow(at(Dim::Batch), getSize(Dim::Batch)); }
 
-  /// Runs `epilogue` on `sum` and the operands before the output, and stores.
-  void finish(Region &epilogue, Value sum) {
-    SmallVector<Value> arguments = {sum};
+  /// Runs `epilogue` on `sums` and the operands before the output, and stores.
+  void finish(Region &epilogue, ValueRange sums) {
+    SmallVector<Value> arguments = sums;
     unsigned output = accesses.size() - 1;
-    for (unsigned input :
-         llvm::seq(output + 1 - epilogue.getNumArguments(), output))
+    for (unsigned input : llvm::seq<unsigned>(
+             output - (epilogue.getNumArguments() - sums.size()), output))
       arguments.push_back(accesses[input].uses(Dim::Batch)
                               ? orZero(hasGroup(),
                                        accesses[input].getElementType(),
@@ -219,34 +219,25 @@ public:
   }
 
   void build() {
-    Value total = createRow(held), partial = createRow(held);
+    SmallVector<Value, 2> totals(op.getSums());
+    std::ranges::generate(totals, [&] { return createRow(held); });
     Block *fold = op.getBody(FactorRegion::Fold);
+    Value partial = createRow(held);
     Value period =
         createRow(fold ? getHeld(fold->getArgument(0).getType()) : held);
     auto buildRow = [&] {
-      clear(total);
-      Value first = arith::MulIOp::create(b, at(Dim::Slice), index(cut.group));
-      Value count =
-          arith::SelectOp::create(b, hasGroup(), index(cut.group), index(0));
-      loop(first, add(first, count), [&](Value partition) {
-        reduceRow();
-        Value begin = createStart(partition);
-        Value end = createStart(add(partition, index(1)));
-        if (fold)
-          sumFolds(partial, period, begin, end);
-        else
-          sumProducts(partial, begin, end);
-        updateRow(total, [&] {
-          Value before = read(total);
-          return add(before, read(partial));
-        });
-      });
+      for (currentSum = 0; currentSum < totals.size(); ++currentSum)
+        sumPartitions(totals[currentSum], partial, period);
       loop(Dim::N, [&] {
-        finish(getEpilogue(op), convert(read(total), op.getAccumulatorType()));
+        finish(getEpilogue(op), llvm::map_to_vector(totals, [&](Value total) {
+                 return convert(read(total), op.getAccumulatorType());
+               }));
       });
     };
     loop(Dim::Slice, [&] { forEachRow(buildRow); });
-    for (Value row : {total, partial, period})
+    for (Value row : totals)
+      memref::DeallocOp::create(b, row);
+    for (Value row : {partial, period})
       memref::DeallocOp::create(b, row);
   }
 
@@ -291,10 +282,33 @@ private:
                                    arith::MulIOp::create(b, tiles, tile));
   }
 
+  /// `partial` and `period` are rows to work in.
+  void sumPartitions(Value total, Value partial, Value period) {
+    clear(total);
+    Value first = arith::MulIOp::create(b, at(Dim::Slice), index(cut.group));
+    Value count =
+        arith::SelectOp::create(b, hasGroup(), index(cut.group), index(0));
+    loop(first, add(first, count), [&](Value partition) {
+      reduceRow();
+      Value begin = createStart(partition);
+      Value end = createStart(add(partition, index(1)));
+      if (op.getBody(FactorRegion::Fold))
+        sumFolds(partial, period, begin, end);
+      else
+        sumProducts(partial, begin, end);
+      updateRow(total, [&] {
+        Value before = read(total);
+        return add(before, read(partial));
+      });
+    });
+  }
+
+  unsigned getB() { return op.getOwnOperands(currentSum).front(); }
+
   void sumProducts(Value row, Value begin, Value end) {
     clear(row);
     auto addTerm = [&] { write(row, multiplyAdd(read(row))); };
-    if (accesses[1].getContiguousDim() == Dim::N)
+    if (accesses[getB()].getContiguousDim() == Dim::N)
       loop(Dim::K, begin, end, [&] { loop(Dim::N, addTerm); });
     else
       loop(Dim::N, [&] { loop(Dim::K, begin, end, addTerm); });
@@ -340,7 +354,7 @@ private:
   Value run(FactorRegion region, SmallVector<Value> arguments = {},
             Operation *user = nullptr) {
     Block *body = op.getBody(region);
-    for (unsigned operand : op.getOperandsOf(region)) {
+    for (unsigned operand : op.getOperandsOf(region, currentSum)) {
       bool isTable =
           body && isa<TableType>(body->getArgument(arguments.size()).getType());
       arguments.push_back(isTable ? accesses[operand].getValue()
@@ -353,7 +367,7 @@ private:
   Value loadB() {
     if (!has(GemmFlags::ShuffledB))
       return run(FactorRegion::DecodeB);
-    LinearMap shuffle = getColumnShuffle(accesses[1].getElementBits());
+    LinearMap shuffle = getColumnShuffle(accesses[getB()].getElementBits());
     Value column = at(Dim::N);
     Value stored = arith::AndIOp::create(b, column, index(-shuffle.getSize()));
     for (auto [bit, base] : llvm::enumerate(shuffle.getBases())) {
@@ -364,7 +378,7 @@ private:
           b, stored, arith::MulIOp::create(b, isSet, index(base)));
     }
     llvm::SaveAndRestore plain(at(Dim::N), stored);
-    return load(1);
+    return load(getB());
   }
 
   Value widen(Value factor, Type type, GemmFlags unsignedFlag) {
@@ -401,6 +415,7 @@ private:
   ProductOpInterface op;
   Cut cut;
   Type held;
+  unsigned currentSum = 0;
 };
 } // namespace
 
@@ -468,10 +483,6 @@ struct ConvertSplitKToLoops
 
     guardAgainstFolds(module);
     expandShorthands(module.getBodyRegion());
-    module.walk([](GemmOp op) {
-      if (op.getSums() > 1)
-        separateSums(op);
-    });
     module.walk([&](Operation *op) {
       llvm::TypeSwitch<Operation *>(op).Case<GemmOp, PartialGemmOp, ReduceOp>(
           [&](auto product) {

@@ -1,5 +1,5 @@
-// Only the epilogue's input says that there are three groups. The oracle separates
-// two sums just as the planner does, so the values are spelled out.
+// Only the epilogue's input says that there are three groups. That must still hold
+// once the planner has separated the sums.
 
 // RUN: splitk-run %s --device emulator --check --print | FileCheck %s
 // RUN: sed 's/^!up = .*/!up = memref<32x2xf16, strided<[1, 32]>>/' %s > %t.mlir
