@@ -6,10 +6,10 @@ add_splitk_library(SplitKBinary
   LINK_LIBS
   SplitKSupport
   MLIRBuiltinToLLVMIRTranslation
-  MLIRExecutionEngineUtils
   MLIRGPUDialect
   MLIRGPUToLLVMIRTranslation
   MLIRLLVMToLLVMIRTranslation
   MLIRNVVMTarget
   MLIRNVVMToLLVMIRTranslation
-  MLIRPass)
+  MLIRPass
+  LLVMPasses)

@@ -4,7 +4,6 @@
 
 #include "splitk/Support/Interrupts.h"
 
-#include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Target/LLVM/NVVM/Target.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -21,6 +20,7 @@
 #include "llvm/Linker/Linker.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -178,16 +178,33 @@ static LogicalResult checkExternals(StringRef ptx, Location loc) {
   return success();
 }
 
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::PipelineTuningOptions tuning;
+  tuning.SLPVectorization = true;
+  // LLVM 22's loop vectoriser can drop the last elements of a reduction by
+  // `maxnum` or `minnum`.
+  tuning.LoopVectorization = tuning.LoopInterleaving = false;
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager calls;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine, tuning);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(calls);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, calls, modules);
+  builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O3)
+      .run(module, modules);
+}
+
 FailureOr<std::string>
 mlir::splitk::emitPtx(ArrayRef<gpu::GPUModuleOp> modules) {
   Translation translation;
   if (failed(translation.translate(modules)))
     return failure();
   Location loc = gpu::GPUModuleOp(modules.front()).getLoc();
-  if (llvm::Error error = makeOptimizingTransformer(
-          /*optLevel=*/3, /*sizeLevel=*/0,
-          translation.machine.get())(translation.module.get()))
-    return emitError(loc) << llvm::toString(std::move(error));
+  optimize(*translation.module, *translation.machine);
   if (::splitk::isInterrupted())
     return emitError(loc, "interrupted");
 

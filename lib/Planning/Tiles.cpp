@@ -161,6 +161,12 @@ static SmallVector<TileShape> getBlocks(const Request &request,
         std::min<int64_t>(least.k, 1024 / problem.arithmetic.getFactorBits());
   least.k = std::max({least.k, request.pins.getPeriod().value_or(1),
                       problem.fold ? problem.fold->period : 1});
+  // A stage holds whole bytes of the nibbles that groups along K have.
+  for (const SideInput &side : problem.sides)
+    if (const Storage &stored = side.storage; stored.isStaged &&
+                                              stored.elementBits == 4 &&
+                                              stored.contiguous == Dim::K)
+      least.k = std::max(least.k, 2 * stored.depthSharing);
   least = request.pins.getWarp().value_or(least);
 
   SmallVector<int64_t> depths =

@@ -79,6 +79,17 @@ static LogicalResult convertToLibm(ModuleOp module) {
   return applyPartialConversion(module, target, std::move(patterns));
 }
 
+/// LLVM 22's vectoriser can drop the last elements of a reduction by `maxnum`
+/// or `minnum`, so these become comparisons.
+static LogicalResult expandExtrema(ModuleOp module) {
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  target.addIllegalOp<arith::MaxNumFOp, arith::MinNumFOp>();
+  RewritePatternSet patterns(module.getContext());
+  arith::populateArithExpandOpsPatterns(patterns);
+  return applyPartialConversion(module, target, std::move(patterns));
+}
+
 static LogicalResult convertToLLVM(ModuleOp module) {
   MLIRContext *context = module.getContext();
   LLVMTypeConverter types(context);
@@ -118,7 +129,8 @@ struct LowerToHost : splitk::impl::LowerToHostPassBase<LowerToHost> {
     expandClassifications(module);
     promoteNarrowFloats(module);
     expandNarrowFloatCasts(module, isInSoftware);
-    if (failed(convertToLibm(module)) || failed(convertToLLVM(module)))
+    if (failed(convertToLibm(module)) || failed(expandExtrema(module)) ||
+        failed(convertToLLVM(module)))
       return signalPassFailure();
     allowNegativeOffsets(module);
   }
