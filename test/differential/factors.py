@@ -248,7 +248,9 @@ class Decode(_FactorRegion):
         if kind != "addf":
             self.combine("sub", self.apply(f"splitk.row_reduce {kind}", self.value))
             return
-        sign = self.apply("math.copysign", self.constant(1), self.value)
+        # An earlier maxnumf or minnumf may give either zero. Adding 0 makes both +0.
+        settled = self.apply("arith.addf", self.value, self.constant(0))
+        sign = self.apply("math.copysign", self.constant(1), settled)
         total = self.cast(self.apply("splitk.row_reduce addf", sign), self.type, "i32")
         self.combine("add", self.cast(self.compute("andi", total, 3), "i32", self.type))
 
