@@ -150,3 +150,7 @@ def parse_format(description: str) -> Format:
     name, k, n, experts, element, code, scales = json.loads(description)
     terms = tuple(_read_term(*scale) for scale in scales)
     return Format(name, k, n, experts, Element(*element), _read_term(*code), terms)
+
+
+def parse_shape(description: str) -> tuple[int, ...]:
+    return parse_format(description).shape

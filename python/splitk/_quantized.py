@@ -9,7 +9,7 @@ from ._cache import Request
 from ._decoding import check_parts, write_dequantize
 from ._devices import open_device
 from ._elements import get_element
-from ._format import Format, parse_format
+from ._format import Format, parse_format, parse_shape
 from ._launch import Launch, launches, remember
 from ._options import read_integer
 
@@ -198,7 +198,7 @@ class QuantizedWeight:
 
     @property
     def shape(self) -> Shape:
-        return parse_format(self.description).shape
+        return parse_shape(self.description)
 
     def __repr__(self) -> str:
         return f"<QuantizedWeight {self.shape}: {parse_format(self.description).name}>"

@@ -187,6 +187,20 @@ def test_compiled_training(backend, device):
             assert_close(actual, expected)
 
 
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_traced_function_reads_the_shape_of_each_weight(dynamic):
+    torch._dynamo.reset()
+
+    @torch.compile(backend="aot_eager", fullgraph=True, dynamic=dynamic)
+    def into_rows(x, weight):
+        return x.reshape(-1, weight.shape[0])
+
+    for k in 192, 128:
+        codes = make(32, k).to(torch.int8)
+        weight = splitk.QuantizedWeight.from_int8(codes, make(32, 1))
+        assert into_rows(make(768), weight).shape == (768 // k, k)
+
+
 def test_the_gradients_of_an_epilogue(device):
     weight, decoded = load("packed-4", device)
     x, c, bias = (

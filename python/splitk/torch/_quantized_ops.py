@@ -7,12 +7,15 @@ import torch
 from torch import Tensor
 
 from .._elements import get_element
-from .._format import parse_format
+from .._format import parse_format, parse_shape
 from .._matmul import multiply
 from .._quantized_factors import infer_factor
 from .._rules import infer_element, infer_shape
 from ._ops import differentiate_epilogue, refuse_forward_mode
 from ._tensors import TORCH
+
+# Dynamo cannot trace the parsing of JSON.
+torch.compiler.assume_constant_result(parse_shape)
 
 
 @torch.library.custom_op("splitk::quantized_matmul", mutates_args=())
