@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import statistics
 from collections.abc import Callable, Sequence
 from ctypes import c_bool, c_int, c_size_t, c_void_p
 from functools import cache, lru_cache
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 
+from .events import time_replays
 from .formats import BITS, DIMENSIONS
 from .libraries import SUPPORT
 from .problems import Problem
@@ -58,18 +58,7 @@ def time_graph(
         graph.capture_end()
     # The first replay uploads the graph.
     graph.replay()
-    spans = [
-        (torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True))
-        for _ in range(replays)
-    ]
-    for start, end in spans:
-        flush()
-        start.record()
-        graph.replay()
-        end.record()
-    torch.cuda.synchronize()
-    times: list[float] = [start.elapsed_time(end) for start, end in spans]
-    return statistics.median(times) * 1000 / len(operands)
+    return time_replays(graph.replay, replays, flush) / len(operands)
 
 
 class Gpu:

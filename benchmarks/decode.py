@@ -9,7 +9,6 @@ import copy
 import csv
 import json
 import os
-import statistics
 import sys
 import time
 from collections import Counter
@@ -182,23 +181,12 @@ class Step:
         return replay
 
     def time(self, replay: Callable[[], Any]) -> float:
-        import torch
+        from .events import let_host_get_ahead, time_replays
 
         if self.is_emulated:
             return float("nan")
-        spans = [
-            [torch.cuda.Event(enable_timing=True) for _ in range(2)]
-            for _ in range(REPLAYS)
-        ]
-        # Lets the host get ahead, so that no span holds its time.
-        torch.cuda._sleep(20_000_000)
-        for start, end in spans:
-            start.record()
-            replay()
-            end.record()
-        torch.cuda.synchronize()
-        times: list[float] = [start.elapsed_time(end) for start, end in spans]
-        return statistics.median(times) * 1000
+        let_host_get_ahead()
+        return time_replays(replay, REPLAYS)
 
     def list_kernels(self, replay: Callable[[], Any]) -> list[Kernel]:
         """Where there is no GPU, ops stand for kernels."""

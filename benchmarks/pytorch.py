@@ -20,6 +20,8 @@ from torch.nn.functional import linear
 
 import splitk
 
+from .events import let_host_get_ahead, time_replays
+
 DEVICE = "cuda"
 BACKENDS = ("inductor", "splitk")
 REPLAYS, COPIES = 15, 40
@@ -49,20 +51,8 @@ def capture(run: Callable[[], object]) -> Callable[[], float]:
     def measure(owner: object) -> float:
         flush = torch.zeros(FLUSH_BYTES // 4, device=DEVICE)
         graph.replay()
-        spans = [
-            [torch.cuda.Event(enable_timing=True) for _ in range(2)]
-            for _ in range(REPLAYS)
-        ]
-        # Lets the host get ahead, so that no span holds its time.
-        torch.cuda._sleep(20_000_000)
-        for start, end in spans:
-            flush.sum()
-            start.record()
-            graph.replay()
-            end.record()
-        torch.cuda.synchronize()
-        times: list[float] = [start.elapsed_time(end) for start, end in spans]
-        return statistics.median(times) * 1000
+        let_host_get_ahead()
+        return time_replays(graph.replay, REPLAYS, flush.sum)
 
     # The graph refers to tensors that only `run` may be keeping alive.
     return partial(measure, run)
