@@ -382,9 +382,11 @@ Violation splitk::checkResources(const Problem &problem, const Plan &plan) {
     return "an output of i4 needs a tile of at least 2 along its memory";
   int64_t bytes = tiling.getSharedMemory().totalBytes;
   if (int64_t excess = bytes - plan.chip->sharedBytes; excess > 0) {
-    int64_t stages =
-        plan.pipeline.stages -
-        llvm::divideCeilSigned(excess, tiling.getRingLayout().stageBytes);
+    // A stage is empty if every operand is read in place.
+    int64_t stageBytes = tiling.getRingLayout().stageBytes;
+    int64_t stages = stageBytes ? plan.pipeline.stages -
+                                      llvm::divideCeilSigned(excess, stageBytes)
+                                : 0;
     return formatv("block = {0} with stages = {1} takes {2} bytes of shared "
                    "memory, and {3} has {4}; the nearest is {5}",
                    plan.block, plan.pipeline.stages, bytes, plan.chip->name,

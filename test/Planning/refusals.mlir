@@ -119,3 +119,25 @@ func.func @rows_that_share_a_byte(%a: memref<8x64xi8>, %b: memref<2x16x64xi8>, %
   }
   return
 }
+
+// -----
+
+// Nibbles at an unknown offset are read in place, so fewer stages save nothing.
+!nibbles = memref<128x128xi4, strided<[128, 1], offset: ?>>
+func.func @nothing_is_staged(%a: !nibbles, %b: !nibbles, %d: memref<128x128xf64>) {
+  // expected-error @below {{the nearest is a smaller block}}
+  splitk.gemm {plan = #splitk.plan<stages = 4, main_loop = mma, block = 128x128x16, warp = 32x64x8>}
+      ins(%a, %b : !nibbles, !nibbles) outs(%d : memref<128x128xf64>) decode_a {
+  ^bb0(%code: i4):
+    %value = arith.sitofp %code : i4 to f64
+    splitk.yield %value : f64
+  } decode_b {
+  ^bb0(%code: i4):
+    %value = arith.sitofp %code : i4 to f64
+    splitk.yield %value : f64
+  } {
+  ^bb0(%sum: f64):
+    splitk.yield %sum : f64
+  }
+  return
+}
