@@ -67,25 +67,18 @@ static void defuseDivision(Operation *op) {
       1, arith::SelectOp::create(b, traps, constant(APInt(bits, 1)), divisor));
 }
 
-/// Calls libm for the ops that LLVM has no exact intrinsic for.
-static LogicalResult convertToLibm(ModuleOp module) {
+/// Replaces the ops whose LLVM intrinsics are missing, inexact or miscompiled.
+static LogicalResult avoidIntrinsics(ModuleOp module) {
   ConversionTarget target(*module.getContext());
   target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  RewritePatternSet patterns(module.getContext());
   target
       .addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
                     math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
-  RewritePatternSet patterns(module.getContext());
   populateMathToLibmConversionPatterns(patterns);
-  return applyPartialConversion(module, target, std::move(patterns));
-}
-
-/// LLVM 22's vectoriser can drop the last elements of a reduction by `maxnum`
-/// or `minnum`, so these become comparisons.
-static LogicalResult expandExtrema(ModuleOp module) {
-  ConversionTarget target(*module.getContext());
-  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  // LLVM 22's vectoriser can drop the last elements of a reduction by `maxnum`
+  // or `minnum`, so these become comparisons.
   target.addIllegalOp<arith::MaxNumFOp, arith::MinNumFOp>();
-  RewritePatternSet patterns(module.getContext());
   arith::populateArithExpandOpsPatterns(patterns);
   return applyPartialConversion(module, target, std::move(patterns));
 }
@@ -129,8 +122,7 @@ struct LowerToHost : splitk::impl::LowerToHostPassBase<LowerToHost> {
     expandClassifications(module);
     promoteNarrowFloats(module);
     expandNarrowFloatCasts(module, isInSoftware);
-    if (failed(convertToLibm(module)) || failed(expandExtrema(module)) ||
-        failed(convertToLLVM(module)))
+    if (failed(avoidIntrinsics(module)) || failed(convertToLLVM(module)))
       return signalPassFailure();
     allowNegativeOffsets(module);
   }
