@@ -21,14 +21,17 @@ using namespace mlir;
 using namespace mlir::splitk;
 
 namespace {
-/// A plan, and when a launch takes it.
-struct Variant {
+/// A plan, and where it comes from.
+struct Choice {
   PlanAttr plan;
+  StringRef source;
+};
+
+/// A plan, and when a launch takes it.
+struct Variant : Choice {
   std::optional<int64_t> mostRows;
   bool needsAlignment = false;
   PlannerOptions options;
-  /// Where the plan comes from.
-  StringRef source;
 };
 
 class Planner {
@@ -39,8 +42,7 @@ public:
   LogicalResult plan(const Siblings &siblings);
 
 private:
-  FailureOr<PlanAttr> choose(Operation *op, const PlannerOptions &variant,
-                             StringRef &source);
+  FailureOr<Choice> choose(Operation *op, const PlannerOptions &variant);
   bool allowsAnyAlignment(Operation *op) const;
   bool isNeedless(Operation *op, const Variant &variant, PlanAttr next) const;
   FailureOr<SmallVector<Variant, 0>> chooseVariants(const Siblings &siblings);
@@ -53,9 +55,8 @@ private:
 };
 } // namespace
 
-FailureOr<PlanAttr> Planner::choose(Operation *op,
-                                    const PlannerOptions &variant,
-                                    StringRef &source) {
+FailureOr<Choice> Planner::choose(Operation *op,
+                                  const PlannerOptions &variant) {
   TuningKey key = getTuningKey(op, variant);
   const TunedPlan *winner = tuned.lookup(key);
   // The cost model does not look at the epilogue, nor the key at sectors.
@@ -63,8 +64,9 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
   PlanAttr &plan = known[(winner ? key.getText() : key.problem) +
                          (problem.a.straddlesSectors ? "a" : "") +
                          (problem.b.straddlesSectors ? "b" : "")];
+  StringRef source = "the cost model";
   if (plan && !explain)
-    return plan;
+    return Choice{plan, source};
   FailureOr<Request> request = getRequest(op, variant);
   if (failed(request))
     return failure();
@@ -100,7 +102,7 @@ FailureOr<PlanAttr> Planner::choose(Operation *op,
     if (fitted->plan.getClusterBlocks() != whole->getClusterBlocks())
       plan = fitted->plan.getAttr(op->getContext());
   }
-  return plan;
+  return Choice{plan, source};
 }
 
 /// Pins such as `main_loop = wgmma` leave no plan that assumes nothing. Then
@@ -150,11 +152,10 @@ Planner::chooseVariants(const Siblings &siblings) {
     variant.provenAlignment = proven;
     if (!mostRows && (!proven || !canAsk))
       variant.expectedM = kManyRows;
-    StringRef source = "the cost model";
-    FailureOr<PlanAttr> plan = choose(op, variant, source);
-    if (failed(plan))
+    FailureOr<Choice> choice = choose(op, variant);
+    if (failed(choice))
       return false;
-    variants.push_back({*plan, mostRows, isUnsure && !proven, variant, source});
+    variants.push_back({*choice, mostRows, isUnsure && !proven, variant});
     return true;
   };
 
