@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 from ._arrays import Array, Layout, Library, find_library
 from ._elements import Element
-from ._format import parse_format
+from ._format import parse_shape
 from ._grouped_product import write_grouped_product, write_sums_by_group
 from ._grouped_rules import Operands, Settings, get_expert_format, infer_result
 from ._launch import launches, remember
@@ -58,7 +58,7 @@ def _pose_factors(layouts: Operands[Layout], settings: Settings) -> Factors:
     quantization = expert, settings.block, settings.transposes
     factors = pose_factors(quantization, x, [w, *layouts.others])
     return factors._replace(
-        shape=(parse_format(settings.description).shape[0], *factors.shape)
+        shape=(parse_shape(settings.description)[0], *factors.shape)
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from ._arrays import Shape
 from ._elements import Element
-from ._format import Format, parse_format
+from ._format import Format, parse_format, parse_shape
 from ._quantized_factors import infer_factor
 from ._rules import can_broadcast, infer_element
 
@@ -137,7 +137,7 @@ def infer_result(
         quantization = settings.description, settings.block, settings.transposes
         expert = get_expert_format(settings.description)
         matrix, factor, default = infer_factor(expert, elements.x, quantization)
-        groups = parse_format(settings.description).shape[:-2]
+        groups = parse_shape(settings.description)[:-2]
         shapes = shapes._replace(w=(*groups, *matrix))
         dtype = default if dtype is None else dtype
     shape = _infer_shape(shapes)

@@ -9,7 +9,7 @@ from jax import lax
 
 from .._arrays import Array
 from .._elements import get_element
-from .._format import parse_format
+from .._format import parse_shape
 from .._grouped import list_grouped_operands, pose_groups, pose_sums_by_group
 from .._grouped_rules import Operands, Settings
 from .._matmul import Problem
@@ -54,7 +54,7 @@ def _clear_ungrouped(
 
 
 def _count_groups(w: Array, settings: Settings) -> int:
-    return (parse_format(settings.description) if settings.description else w).shape[0]
+    return (parse_shape(settings.description) if settings.description else w.shape)[0]
 
 
 @dataclass(frozen=True)
