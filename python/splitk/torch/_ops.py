@@ -163,10 +163,12 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.a, ctx.b, ctx.c, ctx.bias = (
         None if x is None else (x.shape, x.dtype) for x in (a, b, c, bias)
     )
-    ctx.is_b_transposed = b.ndim == 2 and not b.is_contiguous() and b.T.is_contiguous()
+    needs_a, needs_b = ctx.needs_input_grad[:2]
+    ctx.is_b_transposed = (
+        needs_b and b.ndim == 2 and not b.is_contiguous() and b.T.is_contiguous()
+    )
     if not ctx.activation:
         # As in PyTorch, a frozen layer keeps no input, which may then be overwritten.
-        needs_a, needs_b = ctx.needs_input_grad[:2]
         a, b, c, bias = a if needs_b else None, b if needs_a else None, None, None
     ctx.save_for_backward(a, b, c, bias)
 
