@@ -16,7 +16,6 @@ add_splitk_library(SplitKDialect
   Plan.cpp
   Problem.cpp
   RegionCost.cpp
-  SeparateSums.cpp
   Siblings.cpp
   Tiling.cpp
   Types.cpp

@@ -13,6 +13,7 @@ add_splitk_library(SplitKPlanning
   Profitability.cpp
   Reduction.cpp
   Search.cpp
+  SeparateSums.cpp
   Tiles.cpp
   TuningFile.cpp
 
@@ -20,8 +21,10 @@ add_splitk_library(SplitKPlanning
   SplitKDialect
   SplitKParsing
   SplitKSupport
+  MLIRMemRefDialect
   MLIRPass
-  MLIRSCFDialect)
+  MLIRSCFDialect
+  MLIRTensorDialect)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS CostConstants.txt)
 file(READ CostConstants.txt constants)

@@ -1,6 +1,7 @@
 //===- Launches.cpp - Which products run together -------------------------===//
 
 #include "Explain.h"
+#include "SeparateSums.h"
 
 #include "splitk/IR/GemmOps.h"
 

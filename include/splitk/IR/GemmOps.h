@@ -32,10 +32,6 @@ std::optional<Grouping> getGrouping(Operation *op);
 /// `splitk.epilogue`.
 Block::BlockArgListType getEpilogueInputs(Operation *op);
 
-/// Replaces a product of two sums by two, and returns them. The first leaves
-/// its sums in a temporary for the second's epilogue.
-std::array<GemmOp, 2> separateSums(GemmOp op);
-
 /// Whether `type` is anything but a memref in another memory space.
 bool isInGlobalMemory(Type type);
 

@@ -1,6 +1,6 @@
 //===- SeparateSums.cpp - Two sums as two products ------------------------===//
 
-#include "splitk/IR/GemmOps.h"
+#include "SeparateSums.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -42,7 +42,7 @@ static void keepGroupCount(GemmOp op, ArrayRef<Access> inputs,
                                op.getLoc());
 }
 
-std::array<GemmOp, 2> splitk::separateSums(GemmOp op) {
+void splitk::separateSums(GemmOp op) {
   ImplicitLocOpBuilder b(op.getLoc(), op);
   SmallVector<Access> accesses = IndexedOpInterface(op).getAccesses();
   SmallVector<AffineExpr> axes;
@@ -96,5 +96,4 @@ std::array<GemmOp, 2> splitk::separateSums(GemmOp op) {
                    ArrayRef(all).drop_front(firstInput).drop_back());
   op->replaceAllUsesWith(second);
   op.erase();
-  return {first, second};
 }
