@@ -2,6 +2,7 @@
 
 import torch
 from torch._C import (
+    _any_requires_grad,
     _are_functorch_transforms_active,
     _is_any_autocast_enabled,
     _is_tracing,
@@ -40,16 +41,12 @@ __all__ = [
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
-def _needs_op(tensors: tuple[Array, ...], for_gradients: bool = True) -> bool:
+def _needs_op(tensors: tuple[Array, ...]) -> bool:
     """The dispatcher costs more than a launch, so only those who need it pay."""
     if is_compiling():
         return True
     for tensor in tensors:
-        if tensor is not None and (
-            type(tensor) not in _PLAIN
-            or (tensor.requires_grad and for_gradients and torch.is_grad_enabled())
-            or tensor.is_neg()
-        ):
+        if tensor is not None and (type(tensor) not in _PLAIN or tensor.is_neg()):
             return True
     return bool(
         tensors[0].is_meta
@@ -58,6 +55,10 @@ def _needs_op(tensors: tuple[Array, ...], for_gradients: bool = True) -> bool:
         or _is_tracing()
         or forward_ad._current_level >= 0
     )
+
+
+def _needs_gradient(tensors: tuple[Array, ...]) -> bool:
+    return torch.is_grad_enabled() and _any_requires_grad(*tensors)
 
 
 def _check_tensors(*tensors: Array) -> None:
@@ -89,15 +90,11 @@ def dispatch(
             tensors = (a, b, tensors[2], tensors[3])
             if dtype is not options[1]:
                 options = (options[0], dtype, *options[2:])
-        return multiply(TORCH, tensors, alpha, beta, options, quantization)
+        if not _needs_gradient(tensors):
+            return multiply(TORCH, tensors, alpha, beta, options, quantization)
+        if not quantization:
+            return _ops.multiply_eagerly(*tensors, alpha, beta, options)
     a, b, c, bias, *others = tensors
-    if not quantization and not _needs_op(tensors, for_gradients=False):
-        activation, dtype, *pins = options
-        if _is_any_autocast_enabled():
-            a, b, dtype = autocast(a, b, dtype)
-        return _ops.EagerMatmul.apply(
-            a, b, c, bias, dtype, alpha, beta, activation, *pins
-        )
     _check_tensors(a, b, *others, *(x for x in (c, bias) if x is not None))
     check_options(c is not None, beta, options)
     activation, dtype, partitions, combine, batch_invariant, chip = options
@@ -120,7 +117,7 @@ def dispatch_into(
 ) -> None:
     _check_tensors(out)
     every = (*tensors, out)
-    if not _needs_op(every):
+    if not _needs_op(every) and not _needs_gradient(every):
         if _is_any_autocast_enabled():
             a, b, _ = autocast(tensors[0], tensors[0 if quantization else 1], None)
             tensors = (a, tensors[1] if quantization else b, *tensors[2:])
@@ -142,7 +139,7 @@ def dispatch_groups(tensors: Operands[Array], settings: Settings) -> Array:
     if is_compiling() or _is_any_autocast_enabled():
         tensors, settings = autocast_groups(TORCH, tensors, settings)
     every = tensors.flatten()
-    if not _needs_op(every):
+    if not _needs_op(every) and not _needs_gradient(every):
         return multiply_groups(TORCH, tensors, settings)
     _check_tensors(*every[:2], *(x for x in every[2:] if x is not None))
     check_grouped_options(tensors, settings)

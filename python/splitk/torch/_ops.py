@@ -159,18 +159,20 @@ def get_gradient_types(a: torch.dtype, grad: Tensor) -> tuple[torch.dtype, torch
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    """An eager call waits for this, so it reads as little as it can."""
     a, b, c, bias, _, ctx.alpha, ctx.beta, ctx.activation, *ctx.plan = inputs
-    ctx.a, ctx.b, ctx.c, ctx.bias = (
-        None if x is None else (x.shape, x.dtype) for x in (a, b, c, bias)
-    )
-    needs_a, needs_b = ctx.needs_input_grad[:2]
-    ctx.is_b_transposed = (
-        needs_b and b.ndim == 2 and not b.is_contiguous() and b.T.is_contiguous()
-    )
-    if not ctx.activation:
+    ctx.factors = a.shape, a.dtype, b.shape, b.dtype
+    if c is not None:
+        ctx.c = c.shape, c.dtype
+    if bias is not None:
+        ctx.bias = bias.shape, bias.dtype
+    needs = ctx.needs_input_grad
+    ctx.b_strides = b.stride() if needs[1] else ()
+    if ctx.activation:
+        ctx.save_for_backward(a, b, c, bias)
+    else:
         # As in PyTorch, a frozen layer keeps no input, which may then be overwritten.
-        a, b, c, bias = a if needs_b else None, b if needs_a else None, None, None
-    ctx.save_for_backward(a, b, c, bias)
+        ctx.save_for_backward(a if needs[1] else None, b if needs[0] else None)
 
 
 def differentiate_epilogue(
@@ -194,10 +196,10 @@ def differentiate_epilogue(
 
 
 def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    a, b, c, bias = ctx.saved_tensors
+    a, b, c, bias = (*ctx.saved_tensors, None, None)[:4]
     needs_a, needs_b, needs_c, needs_bias = (*ctx.needs_input_grad, False, False)[:4]
     *_, batch_invariant, chip = ctx.plan
-    (a_shape, a_dtype), (b_shape, b_dtype) = ctx.a, ctx.b
+    a_shape, a_dtype, b_shape, b_dtype = ctx.factors
     real, dtype = get_gradient_types(a_dtype, grad)
     recompute = partial(
         matmul, a, b, c, bias, real, ctx.alpha, ctx.beta, None, *ctx.plan
@@ -230,7 +232,7 @@ def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
             # All the tokens of a batch make one deep K.
             tokens = math.prod(left_shape[:-1])
             left, grad = (x.reshape(tokens, x.size(-1)) for x in (left, grad))
-        if ctx.is_b_transposed:
+        if len(b_shape) == 2 and ctx.b_strides[0] < ctx.b_strides[1]:
             # Autograd would copy a gradient that does not lie like its weight.
             grad_b = multiply_to(right_shape[::-1], grad.mT, left, False).mT
         else:
@@ -248,14 +250,20 @@ def _backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
 matmul.register_autograd(_backward, setup_context=_save)
 
 
-class EagerMatmul(torch.autograd.Function):
+class _EagerMatmul(torch.autograd.Function):
     """The op without the dispatcher, for plain tensors that only need a gradient."""
 
     @staticmethod
     def forward(ctx: Any, *inputs: Any) -> Any:
-        dtype, alpha, beta, activation, *plan = inputs[4:]
-        d = multiply(TORCH, inputs[:4], alpha, beta, (activation, dtype, *plan))
-        _save(ctx, inputs, d)
+        a, b, c, bias, alpha, beta, options = inputs
+        d = multiply(TORCH, (a, b, c, bias), alpha, beta, options)
+        _save(ctx, (a, b, c, bias, None, alpha, beta, options[0], *options[2:]), d)
         return d
 
-    backward = staticmethod(_backward)
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        return _backward(ctx, *grads)[:7]
+
+
+# `Function.apply` only adds what `torch.func` needs, which goes through the op.
+multiply_eagerly = super(torch.autograd.Function, _EagerMatmul).apply
