@@ -6,18 +6,58 @@
 #include "splitk/IR/WarpOps.h"
 
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 using namespace mlir::splitk;
 
-RingLowering::RingLowering(KernelBuilder &b, RingOp ring, PipelineOp op)
+namespace {
+/// A slot in variables of each thread.
+class Cursor {
+public:
+  Cursor(KernelBuilder &b, Slot slot)
+      : b(b), stage(b.variable(0)), phase(b.variable(0)) {
+    set(slot);
+  }
+  Slot get() const {
+    return {b.wrap(memref::LoadOp::create(b, stage)),
+            b.wrap(memref::LoadOp::create(b, phase))};
+  }
+  void set(Slot slot) const {
+    memref::StoreOp::create(b, slot.stage, stage);
+    memref::StoreOp::create(b, slot.phase, phase);
+  }
+
+private:
+  KernelBuilder &b;
+  Value stage, phase;
+};
+} // namespace
+
+RingLowering::RingLowering(KernelBuilder &b, RingOp ring, PipelineOp op,
+                           bool refills)
     : b(b), ring(ring), op(op), type(ring.getType()), layout(type.getLayout()),
-      steps(b.wrap(op.getSteps())) {
+      steps(b.wrap(op.getSteps())), refills(refills), first(b.i32(0)) {
   op.getConsumer().walk([&](Operation *inner) {
     hasLoads |= isa<LoadSharedOp>(inner);
     hasAsyncReads |= isa<AsyncMmaOp>(inner);
   });
+}
+
+Slot RingLowering::getSlot(Int step) const {
+  if (!refills)
+    return {step, b.i32(0)};
+  return {(first + step) % type.getStages(),
+          (first + step) / type.getStages() & 1};
+}
+
+Slot RingLowering::getNext(Slot slot) const {
+  if (!refills)
+    return {slot.stage + 1, slot.phase};
+  Int isLast = slot.stage.equals(type.getStages() - 1);
+  return {isLast.select(b.i32(0), slot.stage + 1),
+          isLast.select(slot.phase ^ 1, slot.phase)};
 }
 
 Int RingLowering::getOffset(Int stage, unsigned index) const {
@@ -67,10 +107,13 @@ SmallVector<Transfer> RingLowering::getTransfers(Int step, Share share) {
 void RingLowering::produce(Int begin, Int end, Share share) {
   if (begin.getConstant() && begin.getConstant() == end.getConstant())
     return;
+  Cursor cursor(b, getSlot(begin));
   // Unrolled, the first load would wait for the addresses of all the others.
   b.loop(end - begin, {}, [&](Int index, ValueRange) {
     b.keepLoopRolled();
-    produce(begin + index, share);
+    Slot slot = cursor.get();
+    cursor.set(getNext(slot));
+    produce(begin + index, slot, share);
     return Values();
   });
 }
@@ -90,6 +133,7 @@ Value RingLowering::consume() {
     if (isa<AcquireOp, ReleaseOp>(inner))
       handovers.push_back(inner);
   });
+  Cursor acquired(b, getSlot(b.i32(0))), released(b, getSlot(b.i32(0)));
   b.getInsertionBlock()->getOperations().splice(
       b.getInsertionPoint(), body.getOperations(), body.begin(),
       std::prev(body.end()));
@@ -99,12 +143,16 @@ Value RingLowering::consume() {
     b.setInsertionPoint(handover);
     Int step = b.wrap(handover->getOperand(1));
     if (isa<ReleaseOp>(handover)) {
-      release(step);
+      Slot slot = released.get();
+      b.when(step < steps, [&] { released.set(getNext(slot)); });
+      release(step, slot);
     } else {
-      Int stage = acquire(step);
+      Slot slot = acquired.get();
+      acquired.set(getNext(slot));
+      acquire(step, slot);
       for (OpResult tile : handover->getResults())
         tile.replaceAllUsesWith(SharedTileOp::create(
-            b, tile.getType(), getBuffer(stage, tile.getResultNumber())));
+            b, tile.getType(), getBuffer(slot.stage, tile.getResultNumber())));
     }
     handover->erase();
   }

@@ -16,10 +16,17 @@ struct Transfer {
   std::optional<Int> limit;
 };
 
+/// Where a step stands in the ring.
+struct Slot {
+  Int stage;
+  /// The turns of the ring so far, modulo two.
+  Int phase;
+};
+
 /// What the ways to fill a ring share. The builder starts at the pipeline.
 class RingLowering {
 public:
-  RingLowering(KernelBuilder &b, RingOp ring, PipelineOp op);
+  RingLowering(KernelBuilder &b, RingOp ring, PipelineOp op, bool refills);
   virtual ~RingLowering() = default;
 
   /// Emits the producer and the consumer, and returns the consumer's result.
@@ -30,10 +37,9 @@ protected:
   enum class Share : uint8_t { Constant, Rest, All };
 
   /// Makes those fills, and whatever must come before the first of a step's.
-  virtual void produce(Int step, Share share) = 0;
-  /// Emits the wait of `acquire`, and returns its stage.
-  virtual Int acquire(Int step) = 0;
-  virtual void release(Int step) = 0;
+  virtual void produce(Int step, Slot slot, Share share) = 0;
+  virtual void acquire(Int step, Slot slot) = 0;
+  virtual void release(Int step, Slot slot) = 0;
 
   /// Loads what the producer needs of lists of rows, ahead of its loop.
   void loadRows(bool byOneWarp);
@@ -55,11 +61,20 @@ protected:
   RingType type;
   RingLayout layout;
   Int steps;
+  /// Whether any stage is filled twice.
+  bool refills;
+  /// The steps of earlier runs, modulo two turns of the ring.
+  Int first;
   /// By tile.
   SmallVector<DenseMap<int64_t, Int>> knownRows;
   /// Whether the consumer loads tiles into registers, and whether it has
   /// instructions that read them through the asynchronous proxy.
   bool hasLoads = false, hasAsyncReads = false;
+
+private:
+  Slot getSlot(Int step) const;
+  /// To divide each step by the stages can take longer than its multiplies.
+  Slot getNext(Slot slot) const;
 };
 
 std::unique_ptr<RingLowering> createThreadRing(KernelBuilder &b, RingOp ring,

@@ -17,7 +17,7 @@ namespace {
 class ThreadRing final : public RingLowering {
 public:
   ThreadRing(KernelBuilder &b, RingOp ring, PipelineOp op)
-      : RingLowering(b, ring, op), refills(!op.fitsInStages()),
+      : RingLowering(b, ring, op, !op.fitsInStages()),
         ahead(refills ? type.getStages() - 1 : *op.getMaxSteps()),
         hasGroups(llvm::any_of(op.getProducer().getOps<FillOp>(),
                                [](FillOp fill) { return fill.getAsync(); })) {}
@@ -25,16 +25,15 @@ public:
   Value emit() override;
 
 private:
-  void produce(Int step, Share share) override;
-  Int acquire(Int step) override;
-  void release(Int) override { finishCopies(); }
+  void produce(Int step, Slot slot, Share share) override;
+  void acquire(Int step, Slot slot) override;
+  void release(Int, Slot) override { finishCopies(); }
 
-  void startCopies(Int step, Share share, Int exists);
+  void startCopies(Int step, Int stage, Share share, Int exists);
   void finishCopies();
-  void realign(Int step);
+  void realign(Int step, Int stage);
   Value commit();
 
-  bool refills;
   /// The steps by which the producer leads.
   int64_t ahead;
   bool hasGroups;
@@ -44,8 +43,7 @@ private:
 };
 } // namespace
 
-void ThreadRing::startCopies(Int step, Share share, Int exists) {
-  Int stage = step % type.getStages();
+void ThreadRing::startCopies(Int step, Int stage, Share share, Int exists) {
   for (Transfer &transfer : getTransfers(step, share)) {
     if (transfer.op.getHeads())
       RealignedCopy(b, transfer, ring, stage).start(exists);
@@ -55,14 +53,14 @@ void ThreadRing::startCopies(Int step, Share share, Int exists) {
   }
 }
 
-void ThreadRing::realign(Int step) {
+void ThreadRing::realign(Int step, Int stage) {
   if (llvm::none_of(op.getProducer().getOps<FillOp>(),
                     [](FillOp fill) { return fill.getHeads(); }))
     return;
   b.syncWarp(); // Each lane has only waited for its own copies.
   for (Transfer &transfer : getTransfers(step, Share::All))
     if (transfer.op.getHeads())
-      RealignedCopy(b, transfer, ring, step % type.getStages()).realign();
+      RealignedCopy(b, transfer, ring, stage).realign();
 }
 
 void ThreadRing::finishCopies() {
@@ -84,26 +82,28 @@ Value ThreadRing::commit() {
 }
 
 /// Each step ends the group of the one before, so the last is left open.
-void ThreadRing::produce(Int step, Share share) {
+void ThreadRing::produce(Int step, Slot, Share share) {
   if (share != Share::Constant)
     commit();
   bool allExist = std::cmp_less_equal(ahead, op.getMinSteps());
-  startCopies(step, share, allExist ? b.boolean(true) : step < steps);
+  startCopies(step, /*stage=*/step, share,
+              allExist ? b.boolean(true) : step < steps);
   finishCopies();
 }
 
-Int ThreadRing::acquire(Int step) {
+void ThreadRing::acquire(Int step, Slot slot) {
   if (group)
     nvgpu::DeviceAsyncWaitOp::create(
         b, group, b.getI32IntegerAttr(std::max<int64_t>(ahead - 1, 0)));
-  realign(step);
+  realign(step, slot.stage);
   if (hasAsyncReads)
     fenceAsyncProxy(b);
   b.barrier(); // Publishes this step's stage and frees the previous one.
-  if (refills)
-    startCopies(step + ahead, Share::All, step + ahead < steps);
+  if (refills) {
+    Int previous = slot.stage.equals(0).select(b.i32(ahead), slot.stage - 1);
+    startCopies(step + ahead, previous, Share::All, step + ahead < steps);
+  }
   commit();
-  return step % type.getStages();
 }
 
 Value ThreadRing::emit() {

@@ -26,10 +26,9 @@ namespace {
 class TmaRing final : public RingLowering {
 public:
   TmaRing(KernelBuilder &b, RingOp ring, PipelineOp op)
-      : RingLowering(b, ring, op), stages(type.getStages()),
-        consumers(b.getKernel().threads / kLanes - 1),
-        peers(b.getKernel().clusterTiles),
-        refills(b.isInLoop() || !op.fitsInStages()), first(b.i32(0)) {
+      : RingLowering(b, ring, op, b.isInLoop() || !op.fitsInStages()),
+        stages(type.getStages()), consumers(b.getKernel().threads / kLanes - 1),
+        peers(b.getKernel().clusterTiles) {
     for (FillOp fill : op.getProducer().getOps<FillOp>()) {
       if (!isMapped(fill))
         (fill.getAsync() ? hasAsyncCopies : hasRegisterCopies) = true;
@@ -42,14 +41,10 @@ public:
 
 private:
   using RingLowering::produce;
-  void produce(Int step, Share share) override;
-  Int acquire(Int step) override;
-  void release(Int step) override;
+  void produce(Int step, Slot slot, Share share) override;
+  void acquire(Int step, Slot slot) override;
+  void release(Int step, Slot slot) override;
 
-  Int getStage(Int step) const { return (first + step) % stages; }
-  Int isOddPhase(Int step) const {
-    return ((first + step) / stages & 1).equals(1);
-  }
   Int getEmpty(Int stage) const { return stage + stages; }
   bool isMapped(FillOp fill) {
     return fill.getTileIndex() < ring.getTensorMaps().size();
@@ -71,13 +66,11 @@ private:
   void runProducer();
 
   int64_t stages, consumers, peers;
-  bool refills, hasAsyncCopies = false, hasRegisterCopies = false;
+  bool hasAsyncCopies = false, hasRegisterCopies = false;
   /// The groups of blocks in which this one multicasts.
   std::map<int64_t, int64_t> sharersByStride;
   /// The full barriers, by stage, and then the empty ones.
   std::optional<Barriers> barriers;
-  /// The steps of earlier runs, modulo two turns of the ring.
-  Int first;
 };
 } // namespace
 
@@ -106,14 +99,17 @@ Value TmaRing::setUp() {
     for (Value map : ring.getTensorMaps())
       nvgpu::TmaPrefetchOp::create(b, map, Value());
   });
-  b.when(b.thread() < stages, [&] {
-    barriers->init(b.thread(),
-                   1 + kLanes * (hasAsyncCopies + hasRegisterCopies));
+  // Lanes that each set up a barrier would take turns, and a fence each.
+  b.when(b.thread().equals(0), [&] {
     int64_t readers = 1;
     for (int64_t sharers : llvm::make_second_range(sharersByStride))
       readers += sharers - 1;
-    if (refills)
-      barriers->init(getEmpty(b.thread()), consumers * readers);
+    for (int64_t stage : llvm::seq(stages)) {
+      barriers->init(b.i32(stage),
+                     1 + kLanes * (hasAsyncCopies + hasRegisterCopies));
+      if (refills)
+        barriers->init(getEmpty(b.i32(stage)), consumers * readers);
+    }
     fenceAsyncProxy(b);
     if (peers > 1)
       NVVM::FenceMbarrierInitOp::create(b);
@@ -187,11 +183,11 @@ void TmaRing::copy(ArrayRef<Transfer> transfers, Int stage) {
     started.finish();
 }
 
-void TmaRing::produce(Int step, Share share) {
-  Int stage = getStage(step);
+void TmaRing::produce(Int step, Slot slot, Share share) {
+  Int stage = slot.stage;
   // A new barrier passes a wait for the phase before its first.
   if (share != Share::Rest && refills)
-    barriers->wait(getEmpty(stage), !isOddPhase(step));
+    barriers->wait(getEmpty(stage), slot.phase.equals(0));
   SmallVector<Transfer> transfers = getTransfers(step, share);
   inOneLane(hasCopies(), [&] {
     int64_t bytes = 0;
@@ -220,18 +216,16 @@ void TmaRing::runProducer() {
   produce(early, steps, Share::All);
 }
 
-Int TmaRing::acquire(Int step) {
-  Int stage = getStage(step);
-  barriers->wait(stage, isOddPhase(step));
+void TmaRing::acquire(Int, Slot slot) {
+  barriers->wait(slot.stage, slot.phase.equals(1));
   // Only a tile in boxes is read through the other proxy.
   if (hasAsyncReads &&
       llvm::any_of(type.getTiles().drop_front(ring.getTensorMaps().size()),
                    std::mem_fn(&SharedType::getBoxed)))
     fenceAsyncProxy(b);
-  return stage;
 }
 
-void TmaRing::release(Int step) {
+void TmaRing::release(Int step, Slot slot) {
   if (!refills)
     return;
   // One lane arrives for its warp, so the others' loads must be over.
@@ -242,13 +236,13 @@ void TmaRing::release(Int step) {
   Int lane = b.thread() % kLanes, exists = step < steps;
   if (peers == 1)
     return b.when(lane.equals(0) & exists,
-                  [&] { barriers->arrive(getEmpty(getStage(step))); });
+                  [&] { barriers->arrive(getEmpty(slot.stage)); });
   // A block that has no more to load may have left.
   if (!b.isInLoop())
     exists = (step + stages < steps) & exists;
   Int rank = lane * b.getKernel().clusterSize + b.sliceRank();
   b.when((lane < peers) & isSharer(rank) & exists,
-         [&] { barriers->arriveIn(rank, getEmpty(getStage(step))); });
+         [&] { barriers->arriveIn(rank, getEmpty(slot.stage)); });
 }
 
 Value TmaRing::emit() {

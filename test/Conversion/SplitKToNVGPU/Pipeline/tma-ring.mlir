@@ -13,7 +13,7 @@
 // CHECK: gpu.func @f(%{{[^,]+}}, #gpu{{[^,]+}}, %{{[^,]+}}, %[[X_MAP:[^:]+]]: !nvgpu{{[^%]+}}%[[W_MAP:[^:]+]]:
 // CHECK: %[[BARRIERS:.+]] = splitk.barriers {{.+}} num_barriers = 4>
 // CHECK-COUNT-2: nvgpu.tma.prefetch.descriptor
-// CHECK-COUNT-2: nvgpu.mbarrier.init %[[BARRIERS]]
+// CHECK-COUNT-4: nvgpu.mbarrier.init %[[BARRIERS]]
 // CHECK: gpu.barrier
 
 // The constant tile is on its way before the previous kernel has finished.
@@ -25,7 +25,9 @@
 // CHECK-NOT: expect_tx
 // CHECK: nvgpu.tma.async.load %[[X_MAP]]
 
-// Later steps wait for their stage to be empty.
+// Later steps wait for their stage to be empty, and find it without dividing.
+// CHECK: scf.for
+// CHECK-NOT: arith.{{remui|divui|shrui}}
 // CHECK: nvgpu.mbarrier.try_wait.parity %[[BARRIERS]]
 // CHECK-COUNT-2: nvgpu.tma.async.load
 
