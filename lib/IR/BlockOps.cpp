@@ -167,6 +167,8 @@ LogicalResult ScheduleOp::verifyRegions() {
     return emitOpError()
            << "needs a grouping, its groups and scratch together, "
            << "and then a constant batch from 1 to " << kMaxGroups;
+  if (getGroups() && (getShiftM() || getShiftN()))
+    return emitOpError() << "cannot shift the tiles of groups";
   if (getGroups() &&
       failed(verifyBytes(
           *this, "scratch", getScratch(),

@@ -209,6 +209,12 @@ static void setFactors(Problem &problem, ProductOpInterface op,
   problem.hasAlikeBs = secondB == problem.b;
 }
 
+static bool isEvenAlong(ArrayRef<Access> accesses, Dim dim) {
+  return llvm::all_of(accesses, [&](const Access &access) {
+    return access.getRuns(dim).size() < 2;
+  });
+}
+
 Problem Problem::get(Operation *op) {
   SmallVector<Access> accesses = cast<IndexedOpInterface>(op).getAccesses();
   Problem problem;
@@ -219,6 +225,8 @@ Problem Problem::get(Operation *op) {
   problem.n = getStaticSize(accesses, Dim::N);
   problem.k = getStaticSize(accesses, Dim::K);
   problem.slices = getStaticSize(accesses, Dim::Slice);
+  problem.isEvenAlongM = isEvenAlong(accesses, Dim::M);
+  problem.isEvenAlongN = isEvenAlong(accesses, Dim::N);
   problem.a =
       getStorage(accesses[0].getUnshared(), problem.grouping.has_value());
   if (isProduct(op))

@@ -176,6 +176,15 @@ bool Tiling::stacksBoxes(const OperandTile &operand) const {
          size % (boxes.getWidth() * sharing) == 0;
 }
 
+bool Tiling::shiftsLastTile(Dim dim) const {
+  int64_t size = problem.getSize(dim);
+  int64_t extent = dim == Dim::M ? plan.getTile().m : plan.getTile().n;
+  return plan.pipeline.isTma() && !problem.hasRegions() && !problem.grouping &&
+         !problem.arithmetic.has(GemmFlags::ShuffledB) &&
+         (dim == Dim::M ? problem.isEvenAlongM : problem.isEvenAlongN) &&
+         (ShapedType::isDynamic(size) || (size > extent && size % extent != 0));
+}
+
 int64_t Tiling::getMinSteps() const {
   if (ShapedType::isDynamic(problem.k) || problem.grouping ||
       plan.schedule.slicing != Slicing::Balanced)

@@ -33,6 +33,23 @@ gpu.module @m {
 
 // -----
 
+!bytes = memref<4096xi8, #gpu.address_space<workgroup>>
+gpu.module @m {
+  gpu.func @shifted_groups(%n: index, %groups: memref<?xi32>, %scratch: !bytes)
+      attributes {known_block_size = array<i32: 32, 1, 1>} {
+    %c4 = arith.constant 4 : index
+    // expected-error @below {{cannot shift the tiles of groups}}
+    splitk.schedule (%c4, %n, %n, %n) tile <16x8x16> partitions 1 slicing <balanced> order <n_first> swizzle 1
+        groups <indices> %groups in %scratch : memref<?xi32>, !bytes attributes {shift_m} {
+    ^bb0(%item: !splitk.work_item):
+      splitk.yield
+    }
+    gpu.return
+  }
+}
+
+// -----
+
 !item = !splitk.work_item
 gpu.module @m {
   gpu.func @cluster_does_not_divide(%n: index)

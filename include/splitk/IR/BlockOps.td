@@ -34,6 +34,11 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
     the schedule is `persistent`, each cluster goes on with the items that a
     further grid would have had.
 
+    With `shift_m` or `shift_n`, a last tile that would overhang the output moves
+    back until it ends with it, but not past the start. It stores only what its
+    neighbour does not. Each operand must then have a single stride along that
+    dimension.
+
     With `groups`, as `splitk.gemm` has them, the batch counts the groups, and a
     tile's rows are any of one group. Only tiles that have rows are handed out, so
     other blocks of the grid do nothing. Rows without a group make tiles that have
@@ -58,7 +63,8 @@ def SplitK_ScheduleOp : SplitK_Op<"schedule",
                        Optional<Index>:$first,
                        DefaultValuedOptionalAttr<SplitK_Count, "1">:$multicast_m,
                        DefaultValuedOptionalAttr<SplitK_Count, "1">:$multicast_n,
-                       UnitAttr:$persistent);
+                       UnitAttr:$persistent, UnitAttr:$shift_m,
+                       UnitAttr:$shift_n);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     ` ` `(` $batch `,` $m `,` $n `,` $k `)` `tile` $tile `partitions` $partitions
@@ -90,11 +96,14 @@ def SplitK_WorkItemOp : SplitK_Op<"work_item", [Pure, AttrSizedOperandSegments]>
     Arg<I32, "the workspace slot of the first">:$first_slot,
     Arg<Optional<SplitK_RowOf<[I32]>>,
         "if the tile's rows are gathered, each one's number or else -1">:$rows,
-    Arg<Optional<I1>, "whether another block stores the tile">:$is_spare);
+    Arg<Optional<I1>, "whether another block stores the tile">:$is_spare,
+    Arg<Optional<I32>, "if the tile may be shifted, the first row to store">:$own_m,
+    Arg<Optional<I32>, "the same for its columns">:$own_n);
   let results = (outs SplitK_WorkItemType:$result);
   let assemblyFormat = [{
     $batch `,` $m `,` $n `,` $k_begin `,` $k_end `,` $tile `,` $part `,` $parts `,`
-    $first_slot (`rows` $rows^ `:` type($rows))? (`spare` $is_spare^)? attr-dict
+    $first_slot (`rows` $rows^ `:` type($rows))? (`spare` $is_spare^)?
+    (`own_m` $own_m^)? (`own_n` $own_n^)? attr-dict
   }];
 }
 

@@ -135,6 +135,9 @@ struct Problem {
   bool hasAlikeBs = true;
   /// For batch invariance: whether B is the same for any number of tokens.
   bool hasFixedB = true;
+  /// Whether every operand steps evenly along M, and along N, so that a tile
+  /// can start anywhere.
+  bool isEvenAlongM = false, isEvenAlongN = false;
 
   bool hasRegions() const { return decodeA || decodeB || fold; }
   /// The types in which instructions sum a period, if the plan has one.

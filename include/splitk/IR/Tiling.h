@@ -136,6 +136,9 @@ public:
   /// Whether one TMA copy takes all the boxes of `operand`, through a third
   /// dimension of the tensor map that counts them.
   bool stacksBoxes(const OperandTile &operand) const;
+  /// Whether the last tile along M or N moves back to end with the operands.
+  /// TMA is several times slower to make up a line of zeros than to load one.
+  bool shiftsLastTile(Dim dim) const;
 
   /// The fewest and the most K tiles in one work item, if that is known.
   int64_t getMinSteps() const;

@@ -17,7 +17,7 @@ namespace mlir::splitk {
 /// The operands of a `splitk.work_item`.
 struct WorkItem {
   Int batch, m, n, kBegin, kEnd, tile, part, parts, firstSlot;
-  Value rowList = nullptr, isSpare = nullptr;
+  Value rowList = nullptr, isSpare = nullptr, ownM = nullptr, ownN = nullptr;
 
   /// `item` must come from a `splitk.work_item`.
   static WorkItem get(KernelBuilder &b, Value item);

@@ -106,13 +106,17 @@ Value KernelBody::buildSchedule() {
         b, b.getLoc(), createSize(b, b.getLoc(), accesses, dim)));
 
   Plan plan = planned.plan.value_or(Plan());
+  auto shifts = [&](Dim dim) {
+    return planned.plan && Tiling(problem, plan).shiftsLastTile(dim);
+  };
   auto schedule = ScheduleOp::create(
       b, sizes[0], sizes[1], sizes[2], sizes[3], planned.getTile(),
       planned.getPartitions(), plan.schedule.slicing, plan.schedule.order,
       plan.schedule.swizzle, /*grouping=*/nullptr,
       problem.grouping ? operands[planned.plan ? 2 : 1] : Value(), routing,
       firstBlock, plan.schedule.multicastM, plan.schedule.multicastN,
-      plan.schedule.blocks && !plan.isStreamK());
+      plan.schedule.blocks && !plan.isStreamK(), shifts(Dim::M),
+      shifts(Dim::N));
   schedule.setGrouping(problem.grouping);
   Block *body = b.createBlock(&schedule.getRegion(), {},
                               b.getType<WorkItemType>(), b.getLoc());

@@ -56,7 +56,12 @@ private:
       return b.boolean(true);
     return tile.isInside(0, Dim::Batch, kMaxDimension);
   }
-  Int isInside(const GlobalTile &tile, const Input &input, uint32_t position);
+  Int isOwn(const GlobalTile &tile, Dim dim, uint32_t position);
+  Int isOwn(const GlobalTile &tile, const Input &input, uint32_t position);
+  Int isOwn(const GlobalTile &output, const Run &store) {
+    return isOwn(output, Dim::M, store.first) &
+           isOwn(output, Dim::N, store.first);
+  }
   void prefetchInputs();
   void computeUniformValues();
   Int isNeeded(BlockArgument argument);
@@ -100,14 +105,22 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
   }
 }
 
-Int Epilogue::isInside(const GlobalTile &tile, const Input &input,
-                       uint32_t position) {
-  Int inside = hasGroup(tile, *input.access);
-  if (input.access->uses(Dim::M))
-    inside = tile.isInside(position, Dim::M, op.getExtents().first) & inside;
-  if (input.access->uses(Dim::N))
-    inside = tile.isInside(position, Dim::N, op.getExtents().second) & inside;
-  return inside;
+/// Whether the element exists, and no neighbouring tile sees to it.
+Int Epilogue::isOwn(const GlobalTile &tile, Dim dim, uint32_t position) {
+  WorkItem item = WorkItem::get(b, op.getItem());
+  auto [rows, columns] = op.getExtents();
+  Int inside = tile.isInside(position, dim, dim == Dim::M ? rows : columns);
+  Value first = dim == Dim::M ? item.ownM : item.ownN;
+  return first ? !tile.isBelow(position, dim, b.wrap(first)) & inside : inside;
+}
+
+Int Epilogue::isOwn(const GlobalTile &tile, const Input &input,
+                    uint32_t position) {
+  Int own = hasGroup(tile, *input.access);
+  for (Dim dim : {Dim::M, Dim::N})
+    if (input.access->uses(dim))
+      own = isOwn(tile, dim, position) & own;
+  return own;
 }
 
 /// Starts small inputs on their way to the L2 cache before the main loop, so
@@ -122,7 +135,7 @@ void Epilogue::prefetchInputs() {
       continue;
     GlobalTile tile = getTile(*input.access);
     for (const Run &run : loads)
-      b.when(isInside(tile, input, run.first) & b.isFirstHolder(layout),
+      b.when(isOwn(tile, input, run.first) & b.isFirstHolder(layout),
              [&] { tile.getMemory().prefetch(tile.getOffset(run.first)); });
   }
 }
@@ -184,7 +197,7 @@ void Epilogue::load(Input &input, ArrayRef<Run> stores) {
       continue;
     Values zeros(count, b.zero(input.argument.getType()));
     Values values = b.when(
-        isInside(tile, input, run.first) & needed,
+        isOwn(tile, input, run.first) & needed,
         [&] { return tile.getMemory().load(tile.getOffset(run.first), count); },
         zeros);
     for (auto [position, value] : llvm::zip_equal(positions, values))
@@ -229,7 +242,7 @@ bool Epilogue::isTooLongToUnroll() const {
 void Epilogue::storeUnrolled(const GlobalTile &output, ValueRange sums,
                              ArrayRef<Run> stores) {
   for (const Run &store : stores)
-    b.when(output.isInside(store.first, op.getExtents()), [&] {
+    b.when(isOwn(output, store), [&] {
       Values results =
           llvm::map_to_vector(store.registers, [&](unsigned index) {
             return compute(getArguments(sums, index));
@@ -246,7 +259,7 @@ void Epilogue::storeRolled(const GlobalTile &output, ValueRange sums,
   Values waiting;
   for (const Run &store : stores) {
     for (unsigned index : store.registers) {
-      waiting.push_back(output.isInside(store.first, op.getExtents()));
+      waiting.push_back(isOwn(output, store));
       waiting.append(getArguments(sums, index));
     }
   }
@@ -267,7 +280,7 @@ void Epilogue::storeRolled(const GlobalTile &output, ValueRange sums,
   });
   ValueRange results = ValueRange(last).take_back(count);
   for (auto [index, store] : llvm::enumerate(stores))
-    b.when(output.isInside(store.first, op.getExtents()), [&] {
+    b.when(isOwn(output, store), [&] {
       output.getMemory().store(output.getOffset(store.first),
                                results.slice(index * width, width));
     });

@@ -77,6 +77,10 @@ public:
                      isSpare};
     if (routing)
       routing->route(item);
+    if (op.getShiftM())
+      item.ownM = shiftBack(item.m, op.getM(), op.getTile().m);
+    if (op.getShiftN())
+      item.ownN = shiftBack(item.n, op.getN(), op.getTile().n);
     return item;
   }
 
@@ -88,6 +92,12 @@ public:
   }
 
 private:
+  /// Returns where the tile would have started.
+  Int shiftBack(Int &first, Value size, int64_t extent) {
+    Int last = b.wrap(size).toI32().max(extent) - extent;
+    return std::exchange(first, first.min(last));
+  }
+
   /// LLVM turns a stride times a digit that is 0 or 1 into a select of
   /// constants. To save a register, ptxas may compute such a select again at
   /// the end of the kernel, after it has overwritten the predicate.

@@ -7,17 +7,25 @@ using namespace mlir::splitk;
 
 WorkItem WorkItem::get(KernelBuilder &b, Value item) {
   auto op = item.getDefiningOp<WorkItemOp>();
-  return {
-      b.wrap(op.getBatch()),  b.wrap(op.getM()),     b.wrap(op.getN()),
-      b.wrap(op.getKBegin()), b.wrap(op.getKEnd()),  b.wrap(op.getTile()),
-      b.wrap(op.getPart()),   b.wrap(op.getParts()), b.wrap(op.getFirstSlot()),
-      op.getRows(),           op.getIsSpare()};
+  return {b.wrap(op.getBatch()),
+          b.wrap(op.getM()),
+          b.wrap(op.getN()),
+          b.wrap(op.getKBegin()),
+          b.wrap(op.getKEnd()),
+          b.wrap(op.getTile()),
+          b.wrap(op.getPart()),
+          b.wrap(op.getParts()),
+          b.wrap(op.getFirstSlot()),
+          op.getRows(),
+          op.getIsSpare(),
+          op.getOwnM(),
+          op.getOwnN()};
 }
 
 Value WorkItem::build(KernelBuilder &b) const {
   return WorkItemOp::create(b, b.getType<WorkItemType>(), batch, m, n, kBegin,
                             kEnd, tile, part, parts, firstSlot, rowList,
-                            isSpare);
+                            isSpare, ownM, ownN);
 }
 
 Values WorkItem::inlineBody(KernelBuilder &b, Region &region) const {
