@@ -112,7 +112,8 @@ private:
   double getRowReductions() const;
   double getBytes(Dim dim) const;
   double getMemoryTime() const;
-  std::optional<Dim> getMergedFactor() const;
+  bool isSharedByNeighbours(Dim factor) const;
+  double getUnmergedShare(const OperandTile &factor) const;
   Intake getIntake(const OperandTile &factor) const;
   double getLatency(double math) const;
   double getMathTime() const;
@@ -358,42 +359,63 @@ double Estimator::getMemoryTime() const {
                          std::min(1.0, plan.pipeline.stages / steps));
 }
 
-/// The factor that neighbouring blocks read at the same time, which merges some
-/// of their requests. Those of a cluster read different slices, or multicast.
-std::optional<Dim> Estimator::getMergedFactor() const {
-  if (plan.getClusterBlocks() > 1 || plan.isStreamK() || problem.grouping)
-    return std::nullopt;
+/// Blocks of a cluster read different slices instead, or multicast.
+bool Estimator::isSharedByNeighbours(Dim factor) const {
+  if (plan.getClusterBlocks() > 1 || problem.grouping || tilesM * tilesN == 1)
+    return false;
   bool stepsAlongM = (plan.schedule.order == BlockOrder::MFirst) !=
                      (plan.schedule.swizzle > 1);
-  return tilesN == 1 || (stepsAlongM && tilesM > 1) ? Dim::N : Dim::M;
+  return (tilesN == 1 || (stepsAlongM && tilesM > 1)) == (factor == Dim::N);
+}
+
+/// The share of the requests for a factor that reach the cache. Those of nearby
+/// multiprocessors for the same line merge on their way, unless they multicast.
+double Estimator::getUnmergedShare(const OperandTile &factor) const {
+  if (factor.sharers > 1 || plan.isStreamK())
+    return 1;
+  double others = factor.dim == Dim::M ? tilesN : tilesM;
+  double running = std::min(blocks, resident * model.multiprocessors);
+  double streams =
+      std::clamp(tiles * plan.getBlocksPerTile() / others, 1.0, running);
+  double nearby =
+      std::max(1.0, c.mergingGroup * running / model.multiprocessors);
+  double distinct = streams * (1 - std::pow(1 - 1 / streams, nearby));
+  if (isSharedByNeighbours(factor.dim))
+    distinct *= c.neighbourShare;
+  return std::min(1.0,
+                  distinct / nearby + c.leastUnmerged +
+                      c.straddlingUnmerged * factor.storage->straddlesLines +
+                      c.sectorUnmerged * factor.storage->straddlesSectors +
+                      c.clusterUnmerged * (plan.combine.clusterSize > 1));
 }
 
 Estimator::Intake Estimator::getIntake(const OperandTile &factor) const {
   const Storage &storage = *factor.storage;
   double count = factor.dim == Dim::M ? tilesM : tilesN;
-  double others = factor.dim == Dim::M ? tilesN : tilesM;
-  double bytes = tile.k * getBytes(factor.dim) / count;
+  double whole = factor.getBytes() * (factor.operand ? problem.sums : 1);
+  double bytes = tiling.shiftsLastTile(factor.dim)
+                     ? whole
+                     : tile.k * getBytes(factor.dim) / count;
   double asked = bytes / factor.sharers, received = bytes - asked;
   if (storage.straddlesLines)
     asked *= 1 + (isTma ? c.tmaStraddlePenalty : c.copyStraddlePenalty) +
              c.sectorPenalty * storage.straddlesSectors;
+  double unmerged = getUnmergedShare(factor);
   if (!isTma)
-    return {asked / c.copyRate, asked};
+    return {asked / c.copyRate, asked * unmerged};
 
-  double merged = getMergedFactor() == factor.dim ? 1 - 1 / others : 0;
   double clocks =
-      asked * (merged / c.sharedTmaRate + (1 - merged) / c.tmaRate) +
+      asked * (unmerged / c.tmaRate + (1 - unmerged) / c.sharedTmaRate) +
       received / c.multicastRate;
   // Neighbouring multiprocessors share their way to the cache.
   clocks *= (1 + c.crowdedTma * std::min(1.0, blocks / model.multiprocessors)) /
             (1 + c.crowdedTma);
   // TMA is slower to make up a line of zeros than to load one. Most blocks may
   // wait for the last tile, which has them all.
-  double whole = factor.getBytes() * (factor.operand ? problem.sums : 1);
   if (factor.isMapped)
     clocks += std::max(0.0, whole - bytes) / 128 * c.tmaZeroLine *
               (1 + c.edgeShare * (count - 1) / (load * items));
-  return {clocks, asked};
+  return {clocks, asked * unmerged};
 }
 
 double Estimator::getLatency(double math) const {
@@ -459,13 +481,10 @@ void Estimator::boundMainLoop(Cost &cost) const {
   cost.math = getMathTime();
   cost.latency = getLatency(cost.math);
 
-  double loads = norm({cost.memory, intake, cost.latency}, c.memoryNorm);
+  double loads =
+      norm({cost.memory, intake, cost.latency, c.firstTrip}, c.memoryNorm);
   cost.mainLoop = norm({loads, traffic, cost.math},
                        holdsStages() ? c.regionOverlapNorm : c.overlapNorm);
-  // Requests for B merge only between neighbours, which clusters are not.
-  if (plan.getClusterBlocks() > 1 && plan.schedule.multicastM == 1 &&
-      tilesM > 1 && !problem.grouping)
-    cost.mainLoop *= 1 + c.apartPenalty;
   // The next kernel's blocks wait beside this one's, unless they too have a
   // constant B to load.
   if (plan.overlap == Overlap::Early && !plan.pipeline.constantB &&
@@ -524,8 +543,9 @@ double Estimator::getCombine() const {
     clocks += load * ownedBytes * senders / c.clusterRate;
     // One instruction sends 128 sums, and takes longer if they go to many
     // blocks.
-    time += c.perSender * senders + c.perScatteredSend * alongK *
-                                        std::max(1.0, 128 * owners / elements);
+    time +=
+        c.perSentSum * tiling.getSumsPerThread() + c.perSender * senders +
+        c.perScatteredSend * alongK * std::max(1.0, 128 * owners / elements);
     if (tiling.getSharedMemory().exchangeReusesStages())
       time += c.clusterRelease;
   } else if (tiling.needsExchange()) {

@@ -44,7 +44,8 @@ public:
 private:
   FailureOr<Choice> choose(Operation *op, const PlannerOptions &variant);
   bool allowsAnyAlignment(Operation *op) const;
-  bool isNeedless(Operation *op, const Variant &variant, PlanAttr next) const;
+  bool isNeedless(Operation *op, const Variant &variant, int64_t fewestRows,
+                  PlanAttr next) const;
   FailureOr<SmallVector<Variant, 0>> chooseVariants(const Siblings &siblings);
 
   const PlannerOptions &options;
@@ -119,7 +120,7 @@ bool Planner::allowsAnyAlignment(Operation *op) const {
 
 /// Each variant is a kernel to compile, so it must gain something over `next`.
 bool Planner::isNeedless(Operation *op, const Variant &variant,
-                         PlanAttr next) const {
+                         int64_t fewestRows, PlanAttr next) const {
   constexpr double kLeastGain = 1.02;
   if (variant.plan == next)
     return true;
@@ -131,7 +132,12 @@ bool Planner::isNeedless(Operation *op, const Variant &variant,
     return request->model.estimate(request->expected, *Plan::get(plan))
         .getTotal();
   };
-  return estimate(next) < kLeastGain * estimate(variant.plan);
+  // A tile that is too tall costs most where the fewest rows fill it.
+  return llvm::all_of(
+      std::array{fewestRows, *variant.mostRows}, [&](int64_t rows) {
+        request->expected.m = rows;
+        return estimate(next) < kLeastGain * estimate(variant.plan);
+      });
 }
 
 FailureOr<SmallVector<Variant, 0>>
@@ -168,9 +174,11 @@ Planner::chooseVariants(const Siblings &siblings) {
       (isUnsure && canAsk && allowsAnyAlignment(op) &&
        !add(std::nullopt, true)))
     return failure();
-  for (size_t next = variants.size() - 1; next > 0; --next)
-    if (isNeedless(op, variants[next - 1], variants[next].plan))
+  for (size_t next = variants.size() - 1; next > 0; --next) {
+    int64_t served = next > 1 ? variants[next - 2].mostRows.value_or(0) : 0;
+    if (isNeedless(op, variants[next - 1], served + 1, variants[next].plan))
       variants.erase(&variants[next - 1]);
+  }
   return variants;
 }
 

@@ -93,3 +93,33 @@ func.func @plans_for_hundreds_of_rows(%a: memref<?x8192xf16>, %b: memref<8192x20
   }
   return
 }
+
+// -----
+
+// Requests for the few tiles of A merge by themselves, which multicast would prevent.
+// CHECK-LABEL: @leaves_a_popular_factor_to_the_cache
+// CHECK: block = 64x112x64
+// CHECK-NOT: multicast_n = 2
+func.func @leaves_a_popular_factor_to_the_cache(%a: memref<410x2048xf16>, %b: memref<2048x2048xf16>, %d: memref<410x2048xf32>) {
+  splitk.gemm {plan = #splitk.plan<swap = true, block = 64x112x64, partitions = 1, multicast_m = 1>}
+      ins(%a, %b : memref<410x2048xf16>, memref<2048x2048xf16>) outs(%d : memref<410x2048xf32>) {
+  ^bb0(%sum: f32):
+    splitk.yield %sum : f32
+  }
+  return
+}
+
+// -----
+
+// The plan for 64 rows would do for 48, but for 33 it makes up too many zeros.
+// CHECK-LABEL: @minds_the_fewest_rows
+// CHECK: arith.cmpi ule, %{{.+}}, %c48
+#maps = [affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (n, k)>, affine_map<(m, n, k) -> (m, n)>]
+func.func @minds_the_fewest_rows(%a: memref<?x2960xf16>, %b: memref<2272x2960xf16>, %d: memref<?x2272xf16>) {
+  splitk.gemm {indexing_maps = #maps} ins(%a, %b : memref<?x2960xf16>, memref<2272x2960xf16>) outs(%d : memref<?x2272xf16>) {
+  ^bb0(%sum: f32):
+    %half = arith.truncf %sum : f32 to f16
+    splitk.yield %half : f16
+  }
+  return
+}

@@ -20,8 +20,8 @@
 // RUN: %{compile} --batch-invariant > %t
 // RUN: %{run} --batch-invariant >> %t
 // RUN: FileCheck %s --check-prefix=ORDER < %t
-// ORDER: plan: {{.*}} block = {{[0-9]+x[0-9]+}}x128, {{.*}} partitions = [[SLICES:[0-9]+]],
-// ORDER: plan: {{.*}} block = {{[0-9]+x[0-9]+}}x128, {{.*}} partitions = [[SLICES]],
+// ORDER: plan: {{.*}} block = {{[0-9]+x[0-9]+x(64|128)}}, {{.*}} partitions = [[SLICES:[0-9]+]],
+// ORDER: plan: {{.*}} block = {{[0-9]+x[0-9]+x(64|128)}}, {{.*}} partitions = [[SLICES]],
 
 // RUN: not %{compile} --gpu H100 2>&1 | FileCheck %s --check-prefix=BAD
 // RUN: not %{compile} --gpu H100:0:232448 2>&1 | FileCheck %s --check-prefix=BAD

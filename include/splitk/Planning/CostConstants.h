@@ -50,8 +50,10 @@ public:
   double largeCluster = 0.12;
   double extraWave = 1.1;
   double memoryLatency = 0.81;
+  double firstTrip = 0.55;
   double batchLatency = 1.3;
   double perSender = 0.0011;
+  double perSentSum = 0.0044;
   double perScatteredSend = 0.0032;
   double clusterRelease = 0.56;
   double ticket = 2.3;
@@ -77,7 +79,7 @@ public:
 
   // In bytes for each clock of one multiprocessor.
   double tmaRate = 49;
-  double sharedTmaRate = 71;
+  double sharedTmaRate = 120;
   double multicastRate = 200;
   double copyRate = 130;
   double clusterRate = 16;
@@ -85,7 +87,7 @@ public:
   double lastArriverRate = 12;
 
   // In multiples of the memory's bandwidth.
-  double cacheSpeed = 6.1;
+  double cacheSpeed = 3.2;
   double writeSpeed = 1.2;
   double reduceSpeed = 0.99;
 
@@ -114,8 +116,14 @@ public:
   double regionEarlyPenalty = 0.057;
   double packedLinePenalty = 0.16;
   double crowdedTma = 0.5;
+  /// The multiprocessors whose requests for a line can merge.
+  double mergingGroup = 16;
+  double leastUnmerged = 0.1;
+  double straddlingUnmerged = 0.24;
+  double sectorUnmerged = 0.42;
+  double clusterUnmerged = 0.14;
+  double neighbourShare = 0.6;
   double rereadShare = 0.1;
-  double apartPenalty = 0.06;
   double idlePenalty = 0.17;
   double earlyPenalty = 0.22;
   double tmaEarlyPenalty = 0.1;

@@ -17,9 +17,9 @@ class CostConstants;
 
 /// A dynamic M gets a plan for each of these bounds, and one for `kManyRows`
 /// that takes whatever is larger.
-inline constexpr int64_t kRowBounds[] = {8,   16,  32,  48,   64,   96,  128,
-                                         160, 192, 224, 256,  320,  384, 448,
-                                         512, 640, 768, 1024, 1280, 1536};
+inline constexpr int64_t kRowBounds[] = {
+    8,   16,  32,  48,  64,  80,  96,  112, 128,  160,  192,
+    224, 256, 320, 384, 448, 512, 640, 768, 1024, 1280, 1536};
 inline constexpr int64_t kManyRows = 2048;
 
 /// The clusters that every Hopper has room for.
