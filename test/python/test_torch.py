@@ -107,6 +107,20 @@ def test_forward_mode_is_refused():
 
 @pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*deprecated")
 @pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch has dropped it")
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_tensor_that_outlived_a_transform(requires_grad):
+    kept = []
+
+    def keep(x):
+        kept.append(2 * x)
+        return x.sum()
+
+    torch.func.grad(keep)(make(4, 8, dtype=torch.float32))
+    b = make(8, 4, dtype=torch.float32).requires_grad_(requires_grad)
+    with torch.set_grad_enabled(requires_grad):
+        assert torch.equal(splitk.matmul(kept[0], b), kept[0] @ b)
+
+
 def test_a_trace_holds_the_op():
     a, b = make(4, 64), make(64, 8)
     traced = torch.jit.trace(lambda x: splitk.matmul(x, b) + 0 * x[:, :8], a)

@@ -8,6 +8,7 @@ from torch._C import (
     _is_tracing,
     _len_torch_dispatch_stack,
 )
+from torch._C._functorch import is_functorch_wrapped_tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
@@ -46,7 +47,11 @@ def _needs_op(tensors: tuple[Array, ...]) -> bool:
     if is_compiling():
         return True
     for tensor in tensors:
-        if tensor is not None and (type(tensor) not in _PLAIN or tensor.is_neg()):
+        if tensor is not None and (
+            type(tensor) not in _PLAIN
+            or tensor.is_neg()
+            or is_functorch_wrapped_tensor(tensor)
+        ):
             return True
     return bool(
         tensors[0].is_meta
