@@ -60,11 +60,13 @@ FailureOr<Choice> Planner::choose(Operation *op,
                                   const PlannerOptions &variant) {
   TuningKey key = getTuningKey(op, variant);
   const TunedPlan *winner = tuned.lookup(key);
-  // The cost model does not look at the epilogue, nor the key at sectors.
+  // The cost model does not look at the epilogue's ops, nor the key at these.
   Problem problem = Problem::get(op);
-  PlanAttr &plan = known[(winner ? key.getText() : key.problem) +
-                         (problem.a.straddlesSectors ? "a" : "") +
-                         (problem.b.straddlesSectors ? "b" : "")];
+  std::string name = winner ? key.getText() : key.problem;
+  for (bool trait : {problem.a.straddlesSectors, problem.b.straddlesSectors,
+                     problem.isEvenAlongM, problem.isEvenAlongN})
+    name += trait ? '1' : '0';
+  PlanAttr &plan = known[name];
   StringRef source = "the cost model";
   if (plan && !explain)
     return Choice{plan, source};

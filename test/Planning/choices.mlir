@@ -99,7 +99,7 @@ func.func @plans_for_hundreds_of_rows(%a: memref<?x8192xf16>, %b: memref<8192x20
 // Requests for the few tiles of A merge by themselves, which multicast would prevent.
 // CHECK-LABEL: @leaves_a_popular_factor_to_the_cache
 // CHECK: block = 64x112x64
-// CHECK-NOT: multicast_n = 2
+// CHECK-NOT: multicast_n
 func.func @leaves_a_popular_factor_to_the_cache(%a: memref<410x2048xf16>, %b: memref<2048x2048xf16>, %d: memref<410x2048xf32>) {
   splitk.gemm {plan = #splitk.plan<swap = true, block = 64x112x64, partitions = 1, multicast_m = 1>}
       ins(%a, %b : memref<410x2048xf16>, memref<2048x2048xf16>) outs(%d : memref<410x2048xf32>) {

@@ -16,7 +16,8 @@
 // CRAMPED: with {{[0-9]{1,4} bytes}} of shared memory
 // RUN: not %{compile} --gpu Cramped:132:9999 --plan 'block = 64x64x64, stages = 4' 2>&1 | grep 'and this GPU has 9999'
 
-// The batch-invariant order of addition is the same on any GPU.
+// The batch-invariant order of addition is the same on any GPU. Half of the
+// depth cuts equal slices in the same places.
 // RUN: %{compile} --batch-invariant > %t
 // RUN: %{run} --batch-invariant >> %t
 // RUN: FileCheck %s --check-prefix=ORDER < %t
