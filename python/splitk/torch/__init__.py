@@ -63,7 +63,7 @@ def _needs_op(tensors: tuple[Array, ...]) -> bool:
 
 
 def _needs_gradient(tensors: tuple[Array, ...]) -> bool:
-    return torch.is_grad_enabled() and _any_requires_grad(*tensors)
+    return bool(torch.is_grad_enabled() and _any_requires_grad(*tensors))
 
 
 def _check_tensors(*tensors: Array) -> None:

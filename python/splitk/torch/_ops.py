@@ -196,7 +196,8 @@ def differentiate_epilogue(
 
 
 def _differentiate(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-    a, b, c, bias = (*ctx.saved_tensors, None, None)[:4]
+    a, b, *addends = ctx.saved_tensors
+    c, bias = addends or (None, None)
     needs_a, needs_b, needs_c, needs_bias = (*ctx.needs_input_grad, False, False)[:4]
     *_, batch_invariant, chip = ctx.plan
     a_shape, a_dtype, b_shape, b_dtype = ctx.factors
