@@ -39,7 +39,10 @@ TEST(Fit, RecoversTheConstantsThatMadeTheTimings) {
   options.constants = nullptr;
   CostConstants fitted = fitConstants(problems, options, 12);
   EXPECT_NEAR(fitted.memorySpeed, truth.memorySpeed, 0.1);
-  EXPECT_NEAR(fitted.launch, truth.launch, 0.2);
+  // So few problems cannot tell apart the constants that add a fixed time.
+  EXPECT_NEAR(
+      fitConstants(problems, options, 12, {"memory_speed", "launch"}).launch,
+      truth.launch, 0.05);
   options.constants = &fitted;
   for (const TimedProblem &problem : problems)
     EXPECT_LT(judgeFit(problem, options).error, 0.03);
