@@ -29,6 +29,8 @@ REFUSAL = re.compile(
     r"has no legal plan|cannot be batch-invariant"
     r"|cannot run .* must be (multiples of|from 0 to 2\^40)"
 )
+#: Batch-invariant mode says this of some layers, whatever is pinned.
+SEVERAL_TOKEN_AXES = "make its tokens one axis"
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def read_outcomes(cases: list[Case], output: str, errors: str) -> list[Outcome]:
     outcomes = {}
     for line, message in re.findall(r"^<stdin>:(\d+):\d+: error: (.*)", errors, re.M):
         case = cases[bisect_right(ends, int(line) - 1)]
-        is_refusal = case.has_pins and REFUSAL.search(message)
+        is_refusal = (case.has_pins and REFUSAL.search(message)) or (
+            case.is_batch_invariant and SEVERAL_TOKEN_AXES in message
+        )
         verdict = "refused" if is_refusal else "failed"
         if "nothing to compare" in message:
             verdict = "empty"
