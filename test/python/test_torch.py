@@ -105,8 +105,6 @@ def test_forward_mode_is_refused():
         splitk.matmul(forward_ad.make_dual(a, a), b)
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*deprecated")
-@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch has dropped it")
 @pytest.mark.parametrize("requires_grad", [False, True])
 def test_a_tensor_that_outlived_a_transform(requires_grad):
     kept = []
@@ -121,6 +119,8 @@ def test_a_tensor_that_outlived_a_transform(requires_grad):
         assert torch.equal(splitk.matmul(kept[0], b), kept[0] @ b)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace.*deprecated")
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="PyTorch has dropped it")
 def test_a_trace_holds_the_op():
     a, b = make(4, 64), make(64, 8)
     traced = torch.jit.trace(lambda x: splitk.matmul(x, b) + 0 * x[:, :8], a)
