@@ -39,12 +39,7 @@ public:
 
 private:
   GlobalTile getTile(const Access &access) {
-    return {b,
-            access,
-            Dim::M,
-            Dim::N,
-            WorkItem::get(b, op.getItem()).getOrigin(),
-            b.position(layout)};
+    return {b, access, Dim::M, Dim::N, item.getOrigin(), b.position(layout)};
   }
   SmallVector<Run> getLoads(const Input &input) {
     return getRuns(layout.registers.without(~input.positionBits),
@@ -52,7 +47,7 @@ private:
   }
   /// The batch of rows without a group is past the end.
   Int hasGroup(const GlobalTile &tile, const Access &access) {
-    if (!access.uses(Dim::Batch) || !WorkItem::get(b, op.getItem()).rowList)
+    if (!access.uses(Dim::Batch) || !item.rowList)
       return b.boolean(true);
     return tile.isInside(0, Dim::Batch, kMaxDimension);
   }
@@ -76,6 +71,7 @@ private:
 
   KernelBuilder &b;
   EpilogueOp op;
+  WorkItem item;
   /// Of one sum.
   TileType type;
   const TileLayout &layout;
@@ -89,7 +85,7 @@ private:
 } // namespace
 
 Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
-    : b(b), op(op),
+    : b(b), op(op), item(WorkItem::get(b, op.getItem())),
       type(TileType::get(
           op.getSource().getType().getElementType(),
           op.getSource().getType().getLayout().getFirstOf(op.getSums()))),
@@ -107,7 +103,6 @@ Epilogue::Epilogue(KernelBuilder &b, EpilogueOp op)
 
 /// Whether the element exists, and no neighbouring tile sees to it.
 Int Epilogue::isOwn(const GlobalTile &tile, Dim dim, uint32_t position) {
-  WorkItem item = WorkItem::get(b, op.getItem());
   auto [rows, columns] = op.getExtents();
   Int inside = tile.isInside(position, dim, dim == Dim::M ? rows : columns);
   Value first = dim == Dim::M ? item.ownM : item.ownN;
@@ -292,7 +287,7 @@ void Epilogue::emit() {
   // A thread past the edge would read a broadcast input, which for a single row
   // may be the output that another thread writes.
   Int hasAny = output.isInside(0, op.getExtents()) & b.isFirstHolder(layout);
-  if (Value isSpare = WorkItem::get(b, op.getItem()).isSpare)
+  if (Value isSpare = item.isSpare)
     hasAny = !b.wrap(isSpare) & hasAny;
   b.when(hasAny, [&] {
     computeUniformValues();
